@@ -58,7 +58,7 @@ public final class Exchange {
       queue == null ? new byte[0] : queue.write(now),
       openGrants.toArray()
     };
-    return runner.run(writeKeys(), arguments);
+    return runner.run(Script.WINDOW, writeKeys(), arguments);
   }
 
   /**

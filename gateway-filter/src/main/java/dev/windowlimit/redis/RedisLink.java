@@ -77,8 +77,8 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
   }
 
   @Override
-  public CompletionStage<byte[]> run(byte[][] keys, byte[][] arguments) {
-    Pending call = new Pending(keys, arguments);
+  public CompletionStage<byte[]> run(Script script, byte[][] keys, byte[][] arguments) {
+    Pending call = new Pending(script, keys, arguments);
     // The count begins after the send, which on a cold JVM takes its time.
     call.send();
     pending.add(call);
@@ -171,6 +171,7 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
   }
 
   private final class Pending {
+    private final Script script;
     private final byte[][] keys;
     private final byte[][] arguments;
     private final CompletableFuture<byte[]> reply = new CompletableFuture<>();
@@ -178,7 +179,8 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
     private volatile @Nullable Throwable lastError;
     private int ticks;
 
-    Pending(byte[][] keys, byte[][] arguments) {
+    Pending(Script script, byte[][] keys, byte[][] arguments) {
+      this.script = script;
       this.keys = keys;
       this.arguments = arguments;
     }
@@ -194,8 +196,8 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
       try {
         CompletionStage<byte[]> sent =
             withText
-                ? to.commands().eval(Script.TEXT, ScriptOutputType.VALUE, keys, arguments)
-                : to.commands().evalsha(Script.DIGEST, ScriptOutputType.VALUE, keys, arguments);
+                ? to.commands().eval(script.text(), ScriptOutputType.VALUE, keys, arguments)
+                : to.commands().evalsha(script.digest(), ScriptOutputType.VALUE, keys, arguments);
         sent.whenComplete((bytes, error) -> received(to, bytes, error));
       } catch (RuntimeException e) {
         received(to, null, e);

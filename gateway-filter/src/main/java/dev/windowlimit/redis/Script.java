@@ -5,23 +5,29 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import org.springframework.core.io.ClassPathResource;
 
-/**
- * The window script, read once.
- *
- * @see Exchange
- */
-final class Script {
+/** A Lua script, read once. */
+public final class Script {
 
-  static final byte[] TEXT = read();
-  static final String DIGEST = Base16.digest(TEXT);
+  /** Decides requests. {@link Exchange} writes its arguments and reads its reply. */
+  static final Script WINDOW = new Script("window.lua");
 
-  private Script() {}
+  private final byte[] text;
+  private final String digest;
 
-  private static byte[] read() {
+  private Script(String file) {
     try {
-      return new ClassPathResource("window.lua", Script.class).getContentAsByteArray();
+      text = new ClassPathResource(file, Script.class).getContentAsByteArray();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+    digest = Base16.digest(text);
+  }
+
+  byte[] text() {
+    return text;
+  }
+
+  String digest() {
+    return digest;
   }
 }

@@ -9,6 +9,7 @@ import dev.windowlimit.policy.Limit;
 import dev.windowlimit.policy.Quota;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.Sender;
+import dev.windowlimit.redis.Script;
 import dev.windowlimit.redis.ScriptRunner;
 import dev.windowlimit.redis.SuppliedTimeRedis;
 import java.io.IOException;
@@ -238,7 +239,7 @@ final class World {
     }
 
     @Override
-    public CompletionStage<byte[]> run(byte[][] keys, byte[][] arguments) {
+    public CompletionStage<byte[]> run(Script script, byte[][] keys, byte[][] arguments) {
       calls++;
       CompletableFuture<byte[]> reply = new CompletableFuture<>();
       Link state = link;
@@ -247,7 +248,7 @@ final class World {
             oneWay,
             () -> {
               long time = clock.now(MICROSECONDS) + Math.round(redisClockOffset * 1000);
-              byte[] bytes = SuppliedTimeRedis.run(keys, arguments, time);
+              byte[] bytes = SuppliedTimeRedis.run(script, keys, arguments, time);
               if (state == Link.UP) {
                 after(oneWay, () -> reply.complete(bytes));
               }

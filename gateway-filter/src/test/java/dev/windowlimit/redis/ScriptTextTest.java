@@ -21,7 +21,7 @@ class ScriptTextTest {
   void everyCallNamesItsCommandAndItsKeyInPlace() {
     List<String> calls =
         Pattern.compile("redis\\.p?call.*")
-            .matcher(new String(Script.TEXT, ISO_8859_1))
+            .matcher(new String(Script.WINDOW.text(), ISO_8859_1))
             .results()
             .map(MatchResult::group)
             .toList();
