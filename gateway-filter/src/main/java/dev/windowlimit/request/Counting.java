@@ -19,8 +19,8 @@ public record Counting(
     List<Selector> broadcastWhen,
     @Nullable Long broadcastSize) {
 
-  /** Comma, semicolon, pipe and full-width comma. */
-  public static final String DEFAULT_SEPARATORS = ",;|，";
+  /** Comma, semicolon, pipe, full-width comma and semicolon, ideographic comma, and tab. */
+  public static final String DEFAULT_SEPARATORS = ",;|，；、\t";
 
   /** Every request is one message. */
   public static final Counting ONE_MESSAGE =

@@ -5,12 +5,14 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.net.URLEncoder;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import reactor.core.publisher.Hooks;
 
 /** Recipients in headers, query strings and forms. */
@@ -88,6 +90,21 @@ class FieldsTest {
             .header("X-TO", "[\"c\",\"d\"]")
             .header("X-To", new String("e，f".getBytes(UTF_8), ISO_8859_1));
     assertThat(request.kept()).containsExactly("a", "b", "c", "d", "e", "f");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"；", "、", "\t"})
+  void chineseListsAndSpreadsheetRowsAreSplitWhereverTheyStand(String separator) {
+    String list = "_a_b c _ _　d_".replace("_", separator);
+    String encoded = "to=" + URLEncoder.encode(list, UTF_8);
+    assertThat(
+            List.of(
+                recipients("json:to").json("{'to':'" + list.replace("\t", "\\t") + "'}"),
+                recipients("query:to").query(encoded),
+                recipients("form:to").body(encoded),
+                multipart("edge", part("to", list) + END),
+                recipients("header:To").header("To", new String(list.getBytes(UTF_8), ISO_8859_1))))
+        .allSatisfy(request -> assertThat(request.kept()).containsExactly("a", "b c", "d"));
   }
 
   @Test
