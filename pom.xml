@@ -35,6 +35,7 @@
     <skipITs>${skipTests}</skipITs>
     <oldest-spring-boot.version>3.5.0</oldest-spring-boot.version>
     <spring-cloud.version>2026.0.0</spring-cloud.version>
+    <brotli.version>0.1.2</brotli.version>
     <libphonenumber.version>9.0.43</libphonenumber.version>
     <wiremock.version>3.13.2</wiremock.version>
 
@@ -75,6 +76,11 @@
         <groupId>com.googlecode.libphonenumber</groupId>
         <artifactId>libphonenumber</artifactId>
         <version>${libphonenumber.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.brotli</groupId>
+        <artifactId>dec</artifactId>
+        <version>${brotli.version}</version>
       </dependency>
       <dependency>
         <groupId>org.wiremock</groupId>

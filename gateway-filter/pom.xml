@@ -57,6 +57,11 @@
       <groupId>com.googlecode.libphonenumber</groupId>
       <artifactId>libphonenumber</artifactId>
     </dependency>
+    <!-- Plain Java. Brotli4j would load a native library, and turn on Netty's own Brotli. -->
+    <dependency>
+      <groupId>org.brotli</groupId>
+      <artifactId>dec</artifactId>
+    </dependency>
   </dependencies>
 
   <build>

@@ -29,7 +29,7 @@ public final class DemandReader {
    *
    * @param per the distinct selectors in the {@code per} of the channel's limits
    * @param beans finds the resolver of each {@code bean:} selector, here and now
-   * @param maxBodySize the most bytes that a gzip body may inflate to
+   * @param maxBodySize the most bytes that a compressed body may inflate to
    * @param maxRecipients under a recipient cap, the most in a request: a larger one is refused
    *     before it fills the heap with strings. 0 without a cap: recipients are then only counted.
    */

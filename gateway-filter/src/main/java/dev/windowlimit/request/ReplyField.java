@@ -45,12 +45,9 @@ public final class ReplyField {
   }
 
   private static InputStream content(List<byte[]> chunks, @Nullable String contentEncoding) {
-    if (!ContentEncoding.isGzip(contentEncoding)) {
-      return new Chunks(chunks);
-    }
     List<byte[]> inflated = new ArrayList<>();
     try {
-      ContentEncoding.inflate(chunks, MOST_INFLATED, inflated::add);
+      ContentEncoding.of(contentEncoding).decode(chunks, MOST_INFLATED, inflated::add);
       return new Chunks(inflated);
     } catch (RefusedException cutOff) {
       return new Chunks(inflated);

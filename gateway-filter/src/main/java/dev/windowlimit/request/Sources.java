@@ -128,11 +128,14 @@ final class Sources {
   }
 
   private List<byte[]> inflated(ServerHttpRequest request, Body body) {
-    if (!ContentEncoding.isGzip(request.getHeaders().getFirst(HttpHeaders.CONTENT_ENCODING))) {
+    HttpHeaders headers = request.getHeaders();
+    if (headers.getFirst(HttpHeaders.CONTENT_ENCODING) == null) {
       return body.chunks();
     }
+    List<?> lines = headerValues(headers, HttpHeaders.CONTENT_ENCODING);
     List<byte[]> inflated = new ArrayList<>();
-    ContentEncoding.inflate(body.chunks(), maxBodySize, inflated::add);
+    ContentEncoding.of(StringUtils.collectionToCommaDelimitedString(lines))
+        .decode(body.chunks(), maxBodySize, inflated::add);
     return inflated;
   }
 

@@ -173,9 +173,9 @@ class JsonBodyTest {
 
   @Test
   void anUnknownEncodingIsRefusedOnlyWhereTheBodyIsRead() {
-    assertThat(recipients("json:to").header("Content-Encoding", "br").json("{'to':1}").refusal())
+    assertThat(recipients("json:to").header("Content-Encoding", "zstd").json("{'to':1}").refusal())
         .contains("Content-Encoding");
-    Requests byQuery = recipients("query:to").query("to=1,2").header("Content-Encoding", "br");
+    Requests byQuery = recipients("query:to").query("to=1,2").header("Content-Encoding", "zstd");
     assertThat(byQuery.body("anything").messages()).isEqualTo(2);
   }
 }
