@@ -1,6 +1,7 @@
 package dev.windowlimit.request;
 
 import java.io.InputStream;
+import java.nio.ByteBuffer;
 import java.util.List;
 
 /** Reads a list of byte arrays as one stream. */
@@ -12,6 +13,16 @@ final class Chunks extends InputStream {
 
   Chunks(List<byte[]> chunks) {
     this.chunks = chunks;
+  }
+
+  static byte[] join(List<byte[]> chunks) {
+    int size = 0;
+    for (byte[] chunk : chunks) {
+      size += chunk.length;
+    }
+    ByteBuffer whole = ByteBuffer.allocate(size);
+    chunks.forEach(whole::put);
+    return whole.array();
   }
 
   /** Zero only at the very end, which is how gzip decides whether another member follows. */

@@ -9,7 +9,6 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -21,8 +20,8 @@ import org.springframework.core.io.buffer.DataBufferLimitException;
 import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.core.io.buffer.DefaultDataBufferFactory;
 import org.springframework.http.HttpHeaders;
-import org.springframework.http.MediaType;
 import org.springframework.http.codec.multipart.DefaultPartHttpMessageReader;
+import org.springframework.http.codec.multipart.FormFieldPart;
 import org.springframework.http.codec.multipart.Part;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
@@ -30,6 +29,8 @@ import org.springframework.util.StringUtils;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.util.context.Context;
+import reactor.util.function.Tuple2;
+import reactor.util.function.Tuples;
 
 /**
  * Finds fields in a query string or a form. Only the wanted values are decoded, so the text of a
@@ -69,11 +70,11 @@ final class Forms {
 
   /** Reads a form. A multipart one must be read off the event loop. */
   void readBody(ServerHttpRequest request, List<byte[]> body) {
-    byte[] whole = join(body);
+    byte[] whole = Chunks.join(body);
+    Charset charset = charset(request.getHeaders(), StandardCharsets.UTF_8);
     if (isMultipart(request.getHeaders())) {
-      readMultipart(request, whole);
+      readMultipart(request, whole, charset);
     } else {
-      Charset charset = charset(request.getHeaders());
       readUrlEncoded(new String(whole, charset), charset);
     }
   }
@@ -95,7 +96,34 @@ final class Forms {
     }
   }
 
-  private void readMultipart(ServerHttpRequest request, byte[] body) {
+  private void readMultipart(ServerHttpRequest request, byte[] body, Charset charset) {
+    Flux<Part> parts = parts(request, body);
+    // Spring takes a field with no charset for UTF-8, which loses its bytes. A twin of the body,
+    // with a character for each byte, carries them through.
+    Flux<Tuple2<Part, Part>> twins =
+        charset.equals(StandardCharsets.UTF_8)
+            ? parts.map(part -> Tuples.of(part, part))
+            : parts.zipWith(parts(request, widened(body)), 1, Tuples::of);
+    try {
+      twins
+          .filter(twin -> wanted.test(twin.getT1().name()))
+          .concatMap(twin -> readPart(twin.getT1(), twin.getT2(), charset))
+          .contextWrite(NO_SECOND_ERROR)
+          .blockLast();
+    } catch (DecodingException | IllegalStateException | IllegalArgumentException broken) {
+      throw new RefusedException(
+          Reason.INVALID,
+          broken instanceof DataBufferLimitException
+              ? "A part of the multipart form has headers that are too long."
+              : "The body is not a whole, valid multipart form with its Content-Type's boundary.");
+    }
+  }
+
+  private static byte[] widened(byte[] body) {
+    return new String(body, StandardCharsets.ISO_8859_1).getBytes(StandardCharsets.UTF_8);
+  }
+
+  private static Flux<Part> parts(ServerHttpRequest request, byte[] body) {
     ServerHttpRequest message =
         new ServerHttpRequestDecorator(request) {
           @Override
@@ -106,20 +134,7 @@ final class Forms {
     DefaultPartHttpMessageReader reader = new DefaultPartHttpMessageReader();
     reader.setMaxInMemorySize(-1); // The body is on the heap already: no temporary files.
     reader.setMaxParts(-1); // A part for each recipient is common.
-    try {
-      reader
-          .read(ResolvableType.forClass(Part.class), message, Map.of())
-          .filter(part -> wanted.test(part.name()))
-          .concatMap(this::readPart)
-          .contextWrite(NO_SECOND_ERROR)
-          .blockLast();
-    } catch (DecodingException | IllegalStateException | IllegalArgumentException broken) {
-      throw new RefusedException(
-          Reason.INVALID,
-          broken instanceof DataBufferLimitException
-              ? "A part of the multipart form has headers that are too long."
-              : "The body is not a whole, valid multipart form with its Content-Type's boundary.");
-    }
+    return reader.read(ResolvableType.forClass(Part.class), message, Map.of());
   }
 
   /**
@@ -141,9 +156,22 @@ final class Forms {
     return buffers;
   }
 
-  private Mono<DataBuffer> readPart(Part part) {
-    return DataBufferUtils.join(part.content())
-        .doOnNext(content -> report(part.name(), content.toString(charset(part.headers()))));
+  private Mono<String> readPart(Part part, Part twin, Charset ofRequest) {
+    Charset charset = charset(part.headers(), ofRequest);
+    Charset bySpring = charset(part.headers(), StandardCharsets.UTF_8);
+    Mono<String> value =
+        charset.equals(bySpring)
+            ? text(part, charset)
+            : text(twin, bySpring)
+                .map(wide -> new String(wide.getBytes(StandardCharsets.ISO_8859_1), charset));
+    return value.doOnNext(text -> report(part.name(), text));
+  }
+
+  /** A field's content is its value encoded again, with question marks for what was not valid. */
+  private static Mono<String> text(Part part, Charset charset) {
+    return part instanceof FormFieldPart field
+        ? Mono.just(field.value())
+        : DataBufferUtils.join(part.content()).map(content -> content.toString(charset));
   }
 
   private void report(String name, String value) {
@@ -165,24 +193,12 @@ final class Forms {
     }
   }
 
-  private static Charset charset(HttpHeaders headers) {
+  private static Charset charset(HttpHeaders headers, Charset otherwise) {
     try {
-      MediaType type = headers.getContentType();
-      return Objects.requireNonNullElse(
-          type == null ? null : type.getCharset(), StandardCharsets.UTF_8);
+      return Charsets.declared(headers.getFirst(HttpHeaders.CONTENT_TYPE), otherwise);
     } catch (IllegalArgumentException broken) {
       throw new RefusedException(
           Reason.INVALID, "The form's Content-Type is malformed or names an unknown charset.");
     }
-  }
-
-  private static byte[] join(List<byte[]> body) {
-    int size = 0;
-    for (byte[] chunk : body) {
-      size += chunk.length;
-    }
-    ByteBuffer whole = ByteBuffer.allocate(size);
-    body.forEach(whole::put);
-    return whole.array();
   }
 }

@@ -3,6 +3,11 @@ package dev.windowlimit.request;
 import dev.windowlimit.policy.Refusal.Reason;
 import dev.windowlimit.policy.RefusedException;
 import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
@@ -40,12 +45,25 @@ final class JsonText {
     return FACTORY.createParser(ObjectReadContext.empty(), in);
   }
 
+  private static JsonParser parser(List<byte[]> body, Charset charset) {
+    if (charset.equals(StandardCharsets.UTF_8) || Charsets.hasOpenByteOrder(charset)) {
+      return body.size() == 1
+          ? FACTORY.createParser(ObjectReadContext.empty(), body.get(0))
+          : parser(new Chunks(body));
+    }
+    try {
+      CharBuffer text = charset.newDecoder().decode(ByteBuffer.wrap(Chunks.join(body)));
+      int start = text.hasRemaining() && text.get(0) == Blanks.BYTE_ORDER_MARK ? 1 : 0;
+      return parser(text.array(), start, text.limit());
+    } catch (CharacterCodingException broken) {
+      throw new RefusedException(
+          Reason.INVALID, "The body is not valid text in the charset of its Content-Type.");
+    }
+  }
+
   /** Reads a body that must be exactly one JSON value. */
-  static void readBody(List<byte[]> body, JsonPaths paths, Values[] targets) {
-    try (JsonParser parser =
-        body.size() == 1
-            ? FACTORY.createParser(ObjectReadContext.empty(), body.get(0))
-            : parser(new Chunks(body))) {
+  static void readBody(List<byte[]> body, Charset charset, JsonPaths paths, Values[] targets) {
+    try (JsonParser parser = parser(body, charset)) {
       if (parser.nextToken() == null) {
         throw new RefusedException(Reason.INVALID, "The body is blank, where JSON is expected.");
       }
@@ -59,8 +77,9 @@ final class JsonText {
           "The JSON body is past a limit: %d levels of nesting, %d bytes in a key or %d digits."
               .formatted(DEEPEST, LONGEST_KEY, LONGEST_NUMBER));
     } catch (JacksonException broken) {
+      String in = charset.equals(StandardCharsets.UTF_8) ? "UTF-8" : "its declared charset";
       throw new RefusedException(
-          Reason.INVALID, "The body is not whole, valid JSON in UTF-8" + place(broken) + ".");
+          Reason.INVALID, "The body is not whole, valid JSON in " + in + place(broken) + ".");
     }
   }
 

@@ -145,7 +145,8 @@ final class Sources {
       for (int path = 0; path < jsonTargets.length; path++) {
         jsonTargets[path] = targets[jsonPositions.get(path)];
       }
-      JsonText.readBody(content, jsonPaths, jsonTargets);
+      String type = request.getHeaders().getFirst(HttpHeaders.CONTENT_TYPE);
+      JsonText.readBody(content, Charsets.ofJson(type), jsonPaths, jsonTargets);
     }
     if (!formFields.isEmpty()) {
       forms(formFields, targets).readBody(request, content);
