@@ -33,7 +33,13 @@ final class BackOff {
 
     boolean matches(HttpHeaders headers, List<byte[]> body) {
       if (field != null) {
-        return anyListed(field.read(body, headers.get(HttpHeaderNames.CONTENT_ENCODING)));
+        return anyListed(
+            field
+                .read(
+                    body,
+                    headers.get(HttpHeaderNames.CONTENT_ENCODING),
+                    headers.get(HttpHeaderNames.CONTENT_TYPE))
+                .values());
       }
       return header == null || anyListed(headers.getAll(header));
     }
