@@ -37,6 +37,8 @@ class LibrariesCheck {
             .toList();
 
     assertThat(added).noneMatch(name -> name.startsWith("spring-cloud-"));
+    // Netty and Reactor Netty take up further codings when they find these.
+    assertThat(added).noneMatch(name -> name.matches("(brotli4j|zstd-jni|jzlib)-.*"));
     assertThat(added)
         .filteredOn(name -> name.startsWith("spring-boot-"))
         .isNotEmpty()

@@ -24,10 +24,14 @@ import java.net.http.HttpRequest.BodyPublisher;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.nio.ByteBuffer;
+import java.nio.charset.Charset;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import java.util.zip.Deflater;
 import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -72,8 +76,28 @@ class RequestShapesTest {
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }
-      return new Shape(name + ", gzip", arguments, query, bytes.toByteArray(), headers)
-          .header("Content-Encoding", "gzip");
+      return coded("gzip", bytes.toByteArray());
+    }
+
+    Shape deflate(boolean raw) {
+      Deflater deflater = new Deflater(Deflater.DEFAULT_COMPRESSION, raw);
+      deflater.setInput(body);
+      deflater.finish();
+      byte[] bytes = new byte[body.length + 64];
+      int length = deflater.deflate(bytes);
+      deflater.end();
+      return coded("deflate", Arrays.copyOf(bytes, length));
+    }
+
+    Shape coded(String coding, byte[] bytes) {
+      return new Shape(name + ", " + coding, arguments, query, bytes, headers)
+          .header("Content-Encoding", coding);
+    }
+
+    /** The same text in another charset. */
+    Shape in(String charset) {
+      byte[] bytes = new String(body, UTF_8).getBytes(Charset.forName(charset));
+      return new Shape(name + ", " + charset, arguments, query, bytes, headers);
     }
 
     Arguments gives(Object... outcome) {
@@ -190,6 +214,36 @@ class RequestShapesTest {
         CAMPAIGN.gzip().gives(10_000));
   }
 
+  static Stream<Arguments> inOtherCodingsAndCharsets() {
+    // {"to":[1,2,3],"text":"the government information is available"}
+    byte[] brotli =
+        HexFormat.of()
+            .parseHex(
+                "1f3e00f82d0eccf33bc506b160e7464ecd879a25a66b6f8bd06de12d9dbe9299a9b2b796049860a492"
+                    + "5fd412cee4cac291075e4f40");
+    // In GBK, these two characters end in the bytes of a backslash and a pipe.
+    String chinese = "{\"text\":\"乗\",\"to\":\"亅，171；172\"}";
+    Shape gbk = body("Chinese", TO, "application/json;charset=GBK", chinese).in("GBK");
+    return Stream.of(
+        CAMPAIGN.deflate(false).gives(10_000),
+        CAMPAIGN.deflate(true).gives(10_000),
+        json("three numbers", TO, "").coded("br", brotli).gives(3),
+        gbk.gives(3),
+        gbk.gzip().gives(3),
+        body("from .NET", TO, "application/json; charset=utf-16", chinese).in("UTF-16LE").gives(3),
+        body(
+                "a multipart form",
+                "recipients: 'form:to'",
+                "multipart/form-data; charset=GBK; boundary=x1",
+                "--x1\r\nContent-Disposition: form-data; name=\"to\"\r\n\r\n亅、171\r\n--x1--\r\n")
+            .in("GBK")
+            .gives(2),
+        json("list marks and tabs", TO, "{'to':'171；172、173\\t174'}").gives(4),
+        query("tabs in a header", "recipients: 'header:X-To'", "a=1")
+            .header("X-To", "171\t172")
+            .gives(2));
+  }
+
   static Stream<Arguments> uncountable() {
     Shape padded = json("3 MB", TO, "{'to':1}" + " ".repeat(3_000_000));
     return Stream.of(
@@ -202,6 +256,12 @@ class RequestShapesTest {
         json("cut off", TO, "{'to':['171','17").gives(400, "valid JSON"),
         json("a duplicate key", TO, "{'to':'171','to':['172','173']}").gives(400, "duplicate key"),
         json("deep", TO, "[".repeat(100_000)).gives(400, "nesting"),
+        CAMPAIGN.coded("zstd", CAMPAIGN.body()).gives(400, "Content-Encoding"),
+        CAMPAIGN.coded("br", CAMPAIGN.body()).gives(400, "valid br"),
+        body("not GBK", TO, "application/json; charset=GBK", "{\"to\":\"171ÿ\"}")
+            .in("ISO-8859-1")
+            .gives(400, "charset"),
+        padded.deflate(true).gives(413, "max-body-size"),
         padded.gzip().gives(413, "max-body-size"));
   }
 
@@ -227,7 +287,7 @@ class RequestShapesTest {
     String retry = "{ name: Retry, args: { retries: 1, methods: POST } }";
     String cache = "{ name: CacheRequestBody, args: { bodyClass: java.lang.String } }";
     String routes =
-        Stream.of(inFields(), inJson(), uncountable())
+        Stream.of(inFields(), inJson(), inOtherCodingsAndCharsets(), uncountable())
             .flatMap(cases -> cases.map(arguments -> (Shape) arguments.get()[0]))
             .map(shape -> route(shape.route(), limit(shape.arguments())))
             .distinct()
@@ -260,7 +320,7 @@ class RequestShapesTest {
   }
 
   @ParameterizedTest(name = "{0}")
-  @MethodSource({"inFields", "inJson"})
+  @MethodSource({"inFields", "inJson", "inOtherCodingsAndCharsets"})
   void isCountedAndArrivesUnchanged(Shape shape, int messages) {
     for (boolean chunked : new boolean[] {false, true}) {
       send("plain", shape, chunked);
