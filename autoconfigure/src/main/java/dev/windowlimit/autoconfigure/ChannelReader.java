@@ -71,7 +71,7 @@ final class ChannelReader {
                 "margin",
                 written.margin(),
                 text -> Durations.parse(text, Duration.ZERO, LONGEST_MARGIN))
-            .orElse(Channel.DEFAULT_MARGIN),
+            .orElse(null),
         rules,
         section
             .optional(

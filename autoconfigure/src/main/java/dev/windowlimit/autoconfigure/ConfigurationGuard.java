@@ -1,6 +1,7 @@
 package dev.windowlimit.autoconfigure;
 
 import dev.windowlimit.admission.Gates;
+import dev.windowlimit.gateway.LiveRoutes;
 import dev.windowlimit.gateway.RouteCheck;
 import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory;
 import dev.windowlimit.policy.Channel;
@@ -10,7 +11,6 @@ import java.util.Optional;
 import java.util.Set;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import org.springframework.beans.factory.BeanFactory;
 import org.springframework.cloud.gateway.config.GatewayProperties;
 import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;
 import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
@@ -20,6 +20,7 @@ import org.springframework.cloud.gateway.route.RouteDefinitionLocator;
 import org.springframework.cloud.gateway.route.RouteDefinitionRouteLocator;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.support.ConfigurationService;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationListener;
 import org.springframework.core.Ordered;
 import reactor.core.publisher.Flux;
@@ -43,15 +44,17 @@ final class ConfigurationGuard
 
   private final NamedChannels named;
   private final Gates gates;
+  private final LiveRoutes live;
 
   /** Asked late, since the gateway's route beans are made from all locators, this one too. */
-  private final BeanFactory beans;
+  private final ApplicationContext beans;
 
   private Set<Channel> passed;
   private Set<Channel> inForce;
   private long failedRefreshes;
 
-  ConfigurationGuard(NamedChannels named, Gates gates, BeanFactory beans) {
+  ConfigurationGuard(NamedChannels named, Gates gates, LiveRoutes live, ApplicationContext beans) {
+    this.live = live;
     this.named = named;
     this.gates = gates;
     this.beans = beans;
@@ -68,13 +71,16 @@ final class ConfigurationGuard
   /** Throws the configuration's first mistake. Empty if the routes cannot be had. Blocks. */
   Optional<Set<Channel>> verify() {
     // A source of routes that is down is the gateway's to report, when it asks for them itself.
-    return check()
+    return check(Map.of())
         .onErrorComplete(error -> !(error instanceof InvalidConfigurationException))
         .blockOptional();
   }
 
-  /** All channels that the present configuration asks for, or its first mistake. */
-  private Mono<Set<Channel>> check() {
+  /**
+   * All channels that the gateway needs once a group of routes is as the configuration has it now,
+   * or the first mistake. With no metadata, all routes are in the group.
+   */
+  private Mono<Set<Channel>> check(Map<String, Object> group) {
     return Mono.defer(
         () -> {
           RouteCheck check =
@@ -83,25 +89,31 @@ final class ConfigurationGuard
                   beans.getBean(ConfigurationService.class),
                   name -> beans.getBean(name, KeyResolver.class),
                   named.latest());
+          live.all().stream()
+              .filter(route -> !RouteLocator.matchMetadata(route.getMetadata(), group))
+              .forEach(check::add);
           GatewayProperties gateway = beans.getBean(GatewayProperties.class);
           return beans
               .getBean(RouteDefinitionLocator.class)
               .getRouteDefinitions()
+              .filter(route -> RouteLocator.matchMetadata(route.getMetadata(), group))
               .doOnNext(route -> check.add(route, gateway.getDefaultFilters()))
-              .thenMany(routesBuiltInJava().doOnNext(check::add))
+              .thenMany(routesBuiltInJava(group).doOnNext(check::add))
               .then(Mono.fromSupplier(() -> Set.copyOf(check.channels())));
         });
   }
 
   @Override
   public Flux<Route> getRoutes() {
-    return check().doOnNext(this::pass).thenMany(Flux.empty());
+    return check(Map.of()).doOnNext(this::pass).thenMany(Flux.empty());
   }
 
-  /** Never fails: when the refresh of a group of routes does, the gateway drops the whole group. */
   @Override
   public Flux<Route> getRoutesByMetadata(Map<String, Object> metadata) {
-    return getRoutes().doOnError(ConfigurationGuard::report).onErrorComplete();
+    return check(metadata)
+        .doOnNext(this::pass)
+        .thenMany(Flux.<Route>empty())
+        .onErrorResume(mistake -> RouteSources.callOff(beans, mistake));
   }
 
   @Override
@@ -110,8 +122,14 @@ final class ConfigurationGuard
     if (failure != null) {
       passed = inForce;
       failedRefreshes++;
-      report(failure);
-    } else if (enforce()) {
+      log.error(REFUSED + ". " + failure.getMessage());
+      return;
+    }
+    if (event.getSource() instanceof RouteLocator cache) {
+      // The gateway has just filled its cache, so this ends at once.
+      cache.getRoutes().collectList().subscribe(live::replace);
+    }
+    if (enforce()) {
       log.info("The changed window-limit channels are in force");
     }
   }
@@ -140,17 +158,14 @@ final class ConfigurationGuard
     return true;
   }
 
-  private Flux<Route> routesBuiltInJava() {
+  private Flux<Route> routesBuiltInJava(Map<String, Object> group) {
     return Flux.fromIterable(beans.getBeanProvider(RouteLocator.class))
         .filter(
             locator ->
                 !(locator instanceof ConfigurationGuard
                     || locator instanceof CachingRouteLocator
                     || locator instanceof RouteDefinitionRouteLocator))
-        .concatMap(RouteLocator::getRoutes);
-  }
-
-  private static void report(Throwable failure) {
-    log.error(REFUSED + ". " + failure.getMessage());
+        .concatMap(RouteLocator::getRoutes)
+        .filter(route -> RouteLocator.matchMetadata(route.getMetadata(), group));
   }
 }

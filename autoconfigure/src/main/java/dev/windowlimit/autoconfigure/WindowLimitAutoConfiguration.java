@@ -5,6 +5,7 @@ import dev.windowlimit.admission.Gates;
 import dev.windowlimit.admission.WindowLimiter;
 import dev.windowlimit.gateway.AnswerWriter;
 import dev.windowlimit.gateway.AttemptGate;
+import dev.windowlimit.gateway.LiveRoutes;
 import dev.windowlimit.gateway.SendObserver;
 import dev.windowlimit.gateway.WindowLimitFilter;
 import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory;
@@ -19,8 +20,10 @@ import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
 import org.springframework.cloud.gateway.route.RouteDefinitionLocator;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
@@ -78,13 +81,14 @@ public final class WindowLimitAutoConfiguration {
 
     @Bean
     WindowLimitGatewayFilterFactory windowLimitGatewayFilterFactory(
-        Gates gates, NamedChannels channels, BeanFactory beans) {
+        Gates gates, LiveRoutes routes, NamedChannels channels, BeanFactory beans) {
       GlobalSettings settings = channels.running();
       BodyReader bodies =
           new BodyReader(settings.maxBodySize(), settings.maxQueuedBytes(), settings.bodyTimeout());
       return new WindowLimitGatewayFilterFactory(
           new WindowLimitFilter.Context(
               gates,
+              routes,
               bodies,
               name -> beans.getBean(name, KeyResolver.class),
               settings.maxBodySize()),
@@ -102,13 +106,19 @@ public final class WindowLimitAutoConfiguration {
     }
 
     @Bean
-    SendObserver windowLimitSendObserver() {
+    static SendObserver windowLimitSendObserver() {
       return new SendObserver();
     }
 
     @Bean
-    ConfigurationGuard windowLimitGuard(NamedChannels channels, Gates gates, BeanFactory beans) {
-      return new ConfigurationGuard(channels, gates, beans);
+    LiveRoutes windowLimitLiveRoutes(ObjectProvider<GlobalFilter> globalFilters) {
+      return new LiveRoutes(() -> globalFilters.stream().toList());
+    }
+
+    @Bean
+    ConfigurationGuard windowLimitGuard(
+        NamedChannels channels, Gates gates, LiveRoutes routes, ApplicationContext beans) {
+      return new ConfigurationGuard(channels, gates, routes, beans);
     }
 
     @Bean

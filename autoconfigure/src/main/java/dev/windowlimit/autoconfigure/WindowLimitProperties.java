@@ -48,8 +48,8 @@ public record WindowLimitProperties(
    * What a provider allows.
    *
    * @param limits Limits that a request must all fit, by name.
-   * @param margin How much the network delay from the gateways to the provider may vary. 10ms if
-   *     unset.
+   * @param margin How much the network delay from the gateways to the provider may vary. If unset,
+   *     the limiter allows for it from the provider's reply times.
    * @param backOff Replies that make every gateway pause the channel. The first match wins.
    * @param maxQueued Most requests that wait on one gateway. 10000 if unset.
    */

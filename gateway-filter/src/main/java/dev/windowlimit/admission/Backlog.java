@@ -37,8 +37,19 @@ final class Backlog {
       new TreeSet<>(
           Comparator.<Waiter>comparingLong(w -> w.expiresAt).thenComparingLong(w -> w.number));
 
+  private long lanesTrustedFrom;
+
+  /** Room has been given back, so a newcomer is not placed by an older reading of its window. */
+  void distrustLanesReadBefore(long time) {
+    lanesTrustedFrom = time;
+  }
+
   int size() {
     return byOrder.size();
+  }
+
+  boolean hasParked() {
+    return size() > line.totals().atOrAbove(Priority.LOW).requests();
   }
 
   List<Waiter> all() {
@@ -56,7 +67,7 @@ final class Backlog {
     }
     long fit = fitAt(waiter, outlook, now);
     for (Lane lane : own) {
-      if (now >= lane.readAt + Outlook.LIFE) {
+      if (now >= lane.readAt + Outlook.LIFE || lane.readAt < lanesTrustedFrom) {
         return false;
       }
       fit = Math.max(fit, lane.fitAt(waiter, now));
@@ -103,7 +114,7 @@ final class Backlog {
     for (OwnWindow window : waiter.charge.windows()) {
       Occupancy occupancy = own.get(window.key());
       if (occupancy != null && !window.isQueueable()) {
-        shortfall.add(occupancy, window.cost(), capFitAt(waiter, window, own, now));
+        shortfall.add(occupancy, 0, window.cost(), capFitAt(waiter, window, own, now));
       }
     }
     waiter.refuse(shortfall.toRefusal());
@@ -284,7 +295,7 @@ final class Backlog {
         new Shortfall(outlook, waiter.charge, priority, ahead, now, waiter.deadline);
     for (Lane lane : lanes.of(waiter.charge)) {
       long cost = lane.window.rule().cost(waiter.charge.messages());
-      shortfall.add(lane.window, cost, lane.fitAt(waiter, now));
+      shortfall.add(lane.window, lane.ahead(waiter), cost, lane.fitAt(waiter, now));
     }
     return shortfall;
   }

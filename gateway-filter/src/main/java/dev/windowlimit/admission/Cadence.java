@@ -10,12 +10,17 @@ final class Cadence {
   /** While the windows are roomy, sends are reported and the stock renewed this late at most. */
   private static final long LAZY_GAP = 70 * Loop.MILLISECOND;
 
-  private static final long LEASE_RENEWAL = 500 * Loop.MILLISECOND;
+  /** Well within the time after which the script takes a gateway for silent. */
+  private static final long LEASE_RENEWAL = 400 * Loop.MILLISECOND;
 
   private Cadence() {}
 
   static long nextCallAt(Outlook outlook, Ledger ledger, Backlog backlog, long now) {
     long gap = Math.min(backlog.notice.delay(), gapForReport(outlook, ledger, backlog));
+    if (backlog.hasParked()) {
+      // Only a reply tells of a reset, or of room that another gateway has given back.
+      gap = Math.min(gap, Outlook.LIFE);
+    }
     long dueAt = gap == Loop.NEVER ? Loop.NEVER : outlook.asOf() + gap;
     Waiter first = backlog.line.first();
     if (first != null) {

@@ -6,17 +6,24 @@ import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.redis.Call;
 import dev.windowlimit.redis.Keys;
+import dev.windowlimit.redis.Prolonging;
 import dev.windowlimit.redis.Reply;
+import dev.windowlimit.redis.Rules;
 import dev.windowlimit.redis.Session;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.PriorityQueue;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
 
 /**
  * Runs one channel on one gateway. One call to Redis is in flight at a time; whatever happens
@@ -31,6 +38,19 @@ final class Dispatcher {
       Refusal.temporary(
           Refusal.Reason.UNAVAILABLE, "The gateway is shutting down.", Duration.ofSeconds(1));
 
+  private static final Refusal FAILED =
+      Refusal.temporary(
+          Refusal.Reason.UNAVAILABLE,
+          "The limiter failed. The gateway's log says why.",
+          Duration.ofSeconds(1));
+
+  private static final Log LOG = LogFactory.getLog(Dispatcher.class);
+
+  private static final long FAILURE_LOG_GAP = 60_000 * Loop.MILLISECOND;
+
+  /** Placing a backlog anew takes a few microseconds a waiter, and gets a small share of time. */
+  private static final long REST_PER_PLACED_WAITER = 200;
+
   private static final long REVIEW_GAP = 100 * Loop.MILLISECOND;
   private static final long FALLBACK_GAP = 20 * Loop.MILLISECOND;
   private static final long RETRY_GAP = 100 * Loop.MILLISECOND;
@@ -43,13 +63,24 @@ final class Dispatcher {
   private final Loop loop;
   private final Mailbox mailbox;
   private final Session session;
-  private final boolean dryRun;
-  private final Backlog backlog = new Backlog();
-  private final Fallback fallback = new Fallback();
+  private final Keys keys;
+  private final Fallback fallback;
   private final Queue<Waiter> newcomers = new PriorityQueue<>(Waiter.ORDER_OF_SERVICE);
+
+  /** Wherever else a waiter is, a failure finds it here. */
+  private final Set<Waiter> undecided = new HashSet<>();
+
   private volatile View view = new View(null, Totals.ZERO, 0);
 
+  private Backlog backlog = new Backlog();
   private Plan plan;
+
+  /** The plan of the last call that was answered. */
+  private Plan stored;
+
+  /** A report that has left the ledger and is in no call yet. */
+  private Call.@Nullable Report unsent;
+
   private @Nullable Outlook outlook;
   private @Nullable Flight flight;
   private Call.Command command = Call.Command.NONE;
@@ -59,15 +90,31 @@ final class Dispatcher {
   private long arrivals;
   private long retryAt = Loop.NEVER;
   private long reviewAt;
+  private long freedAt;
+  private long placeAnewAt;
+  private long logFailureAt;
 
   Dispatcher(Gates.Shared shared, Keys keys, Plan plan) {
     this.shared = shared;
     this.loop = shared.loop();
     this.plan = plan;
     this.session = new Session(keys);
-    this.dryRun = keys.isDryRun();
-    this.mailbox = new Mailbox(loop, this::step);
+    this.stored = plan;
+    this.keys = keys;
+    this.mailbox = new Mailbox(loop, this::step, this::recover);
     this.ledger = new Ledger(loop, mailbox::wake);
+    this.fallback = new Fallback(loop, ledger.times);
+    ledger.times.setLearning(plan.channel().margin() == null);
+  }
+
+  /** A request that was in order when it came is not to blame for limits that came after it. */
+  static Refusal outdated(Refusal cause) {
+    return cause.reason() == Refusal.Reason.QUOTA_EXCEEDED
+        ? cause
+        : Refusal.temporary(
+            Refusal.Reason.REDUCED_CAPACITY,
+            "The channel's limits changed while this request waited. " + cause.detail(),
+            Duration.ofSeconds(1));
   }
 
   View view() {
@@ -83,25 +130,43 @@ final class Dispatcher {
     Amount left = ledger.stock.take(charge.messages(), now);
     return left == null
         ? null
-        : new Permit(ledger, charge, () -> known.quotaFromStock(charge, priority, now, left));
+        : new Permit(
+            ledger.times,
+            ledger,
+            charge,
+            now,
+            () -> known.quotaFromStock(charge, priority, now, left));
   }
 
   void arrive(Waiter waiter) {
     mailbox.post(
         () -> {
           waiter.number = arrivals++;
+          undecided.add(waiter);
           newcomers.add(waiter);
         });
   }
 
   void cancel(Waiter waiter) {
-    mailbox.post(() -> backlog.remove(waiter));
+    mailbox.post(
+        () -> {
+          // A failure leaves its waiters behind with the backlog that they were in.
+          if (undecided.remove(waiter)) {
+            backlog.remove(waiter);
+          }
+        });
+  }
+
+  /** Call this on the loop, as a waiter is decided. */
+  void forget(Waiter waiter) {
+    undecided.remove(waiter);
   }
 
   void adopt(Plan changed) {
     mailbox.post(
         () -> {
           plan = changed;
+          ledger.times.setLearning(changed.channel().margin() == null);
           outlook = null;
           startOver();
         });
@@ -122,8 +187,9 @@ final class Dispatcher {
         () -> {
           command = command.then(next);
           watchers.add(watcher);
+          fallback.setPausedUntil(Math.max(fallback.pausedUntil(), next.pauseUntil()));
           if (redisAway) {
-            failWatchers();
+            failWatchers(Fallback.UNREACHABLE);
           }
         });
     return watcher;
@@ -146,10 +212,36 @@ final class Dispatcher {
     long now = loop.now();
     if (draining) {
       takeNewcomers(waiter -> waiter.refuse(SHUTTING_DOWN));
+      // There may be no time left to wait out the lag.
+      ledger.times.setLag(0);
     }
+    long settleAt = ledger.times.settleDue(now);
     long dueAt = redisAway ? stepWithoutRedis(now) : stepWithRedis(now);
     publish();
-    return Math.min(dueAt, backlog.nextExpiry());
+    return Math.min(Math.min(dueAt, settleAt), backlog.nextExpiry());
+  }
+
+  /**
+   * Nothing is known of the queue after a failure, so all in it are answered and it starts anew.
+   */
+  private void recover(Throwable failure) {
+    backlog = new Backlog();
+    newcomers.clear();
+    outlook = null;
+    if (flight != null) {
+      flight.abandon();
+    }
+    publish();
+    List.copyOf(undecided).forEach(waiter -> waiter.refuse(FAILED));
+    undecided.clear();
+    failWatchers(FAILED);
+    if (loop.now() >= logFailureAt) {
+      logFailureAt = loop.now() + FAILURE_LOG_GAP;
+      LOG.error(
+          "The limiter failed on channel '%s'. Those who waited got 503, and it goes on."
+              .formatted(plan.channel().id()),
+          failure);
+    }
   }
 
   private long stepWithRedis(long now) {
@@ -210,7 +302,7 @@ final class Dispatcher {
     Queue<Waiter> asking = new ArrayDeque<>();
     while (asking.size() < MOST_SCREENED && !newcomers.isEmpty()) {
       Waiter waiter = newcomers.remove();
-      if (waiter.isDecided() || !waiter.rechargeUnder(plan)) {
+      if (waiter.isDecided() || !recharged(waiter)) {
         continue;
       }
       Permit fromStock = takeFromStock(waiter.charge, waiter.priority(), now);
@@ -223,13 +315,37 @@ final class Dispatcher {
     return asking;
   }
 
+  /** Returns whether the plan takes the waiter as it is. If not, it is read again or refused. */
+  private boolean recharged(Waiter waiter) {
+    try {
+      waiter.rechargeUnder(plan);
+      return true;
+    } catch (RefusedException unfit) {
+      waiter
+          .recount
+          .under(plan.channel())
+          .switchIfEmpty(Mono.error(unfit))
+          .subscribe(
+              demand -> {
+                waiter.demand = demand;
+                mailbox.post(() -> newcomers.add(waiter));
+              },
+              error -> {
+                Refusal cause = (error instanceof RefusedException e ? e : unfit).refusal();
+                mailbox.post(() -> waiter.refuse(outdated(cause)));
+              });
+      return false;
+    }
+  }
+
   private void takeTurn(Queue<Waiter> asking, @Nullable Outlook recent, long now) {
     boolean keepsStock = plan.allowsStock() && !draining && backlog.line.isEmpty();
     Amount wanted = keepsStock ? ledger.wantedStock(now) : Amount.ZERO;
     if (wanted.isZero() || !asking.isEmpty() || !command.equals(Call.Command.NONE)) {
       ledger.giveStockBack();
     }
-    Call.Report report = ledger.report(Turn.MOST_WINDOWS, now);
+    Call.Report report = unsent != null ? unsent : ledger.report(Turn.MOST_WINDOWS, now);
+    unsent = report;
     Turn turn = new Turn(backlog, report.corrections().size());
     turn.fill(asking, recent, now);
     newcomers.addAll(asking);
@@ -243,38 +359,55 @@ final class Dispatcher {
             watchers);
     watchers = new ArrayList<>();
     command = Call.Command.NONE;
+    unsent = null;
     flight = next;
     send(next, now);
   }
 
   private void send(Flight sent, long now) {
     retryAt = Loop.NEVER;
-    sent.exchange
-        .send(shared.redis(), now)
-        .whenComplete(
-            (bytes, error) -> {
-              long roundTrip = loop.now() - now;
-              shared.listener().redisCalled(roundTrip, error == null);
-              mailbox.post(
-                  error == null
-                      ? () -> answered(sent, sent.exchange.read(bytes, now), now, roundTrip)
-                      : () -> failed(sent, error));
-            });
+    // A runner that throws has failed like any other.
+    var unused =
+        CompletableFuture.completedFuture(sent.exchange)
+            .thenCompose(exchange -> exchange.send(shared.redis(), now))
+            .whenComplete(
+                (bytes, error) -> {
+                  long roundTrip = loop.now() - now;
+                  shared.listener().redisCalled(roundTrip, error == null);
+                  mailbox.post(
+                      error == null
+                          ? () -> answered(sent, bytes, now, roundTrip)
+                          : () -> failed(sent, error));
+                });
   }
 
-  private void answered(Flight done, Reply reply, long sentAt, long roundTrip) {
+  private void answered(Flight done, byte[] bytes, long sentAt, long roundTrip) {
     flight = null;
+    try {
+      take(done, done.exchange.read(bytes, sentAt), sentAt, roundTrip);
+    } finally {
+      // Unless that failed, they have their answer already.
+      done.watchers.forEach(watcher -> watcher.completeExceptionally(new RefusedException(FAILED)));
+    }
+  }
+
+  private void take(Flight done, Reply reply, long sentAt, long roundTrip) {
     if (redisAway) {
       redisAway = false;
       shared.health().regained();
       startOver();
     }
+    ledger.times.setLag(reply.lag());
+    fallback.setPausedUntil(Math.max(reply.pausedUntil(), command.pauseUntil()));
+    prolongKeys(done.plan);
     Outlook current = Outlook.of(done.plan, reply, sentAt, roundTrip);
     if (done.plan.equals(plan)) {
-      shared.health().compare(outlook, current, dryRun);
+      shared.health().compare(outlook, current, keys.isDryRun());
       outlook = current;
       backlog.lanes.update(reply.own(), sentAt);
     }
+    // Those who were parked before this call went by a window that may have room again.
+    boolean parked = backlog.hasParked();
     done.waiters().forEach(backlog::remove);
     publish();
     ledger.renewStock(reply, done.issuedAt);
@@ -282,15 +415,36 @@ final class Dispatcher {
     if (!stillHolds) {
       ledger.giveStockBack();
     }
-    for (Waiter denied : done.distribute(reply, current, ledger)) {
+    for (Waiter denied : done.distribute(reply, current, ledger, loop.now())) {
       if (!stillHolds || reply.replayed()) {
         newcomers.add(denied);
       } else if (!backlog.refusedByCap(denied, current, reply.own())) {
         backlog.place(denied, current, sentAt);
       }
     }
+    if (reply.freedAt() != freedAt && sentAt >= placeAnewAt) {
+      freedAt = reply.freedAt();
+      backlog.distrustLanesReadBefore(sentAt);
+      if (parked) {
+        placeAnewAt = sentAt + backlog.size() * REST_PER_PLACED_WAITER;
+        startOver();
+      }
+    }
     View shown = new View(current, publish().inLine(), backlog.size());
     done.watchers.forEach(watcher -> watcher.complete(shown));
+  }
+
+  /**
+   * Not before a call under the new plan is answered: earlier ones write keys with the old life.
+   */
+  private void prolongKeys(Plan answered) {
+    if (!answered.equals(stored)) {
+      for (PerLimit per : answered.lengthenedSince(stored)) {
+        long span = Rules.of(per.rules()).longestSpan();
+        Prolonging.start(shared.redis(), keys, per.limit(), Loop.between(0, span + span / 100));
+      }
+      stored = answered;
+    }
   }
 
   /** The call may have been carried out, so it is sent again until it is answered. */
@@ -306,12 +460,12 @@ final class Dispatcher {
     startOver();
     newcomers.addAll(unanswered.abandon());
     watchers.addAll(unanswered.watchers);
-    failWatchers();
+    failWatchers(Fallback.UNREACHABLE);
   }
 
-  private void failWatchers() {
+  private void failWatchers(Refusal cause) {
     command = command.onlyPause();
-    watchers.forEach(w -> w.completeExceptionally(new RefusedException(Fallback.UNREACHABLE)));
+    watchers.forEach(w -> w.completeExceptionally(new RefusedException(cause)));
     watchers.clear();
   }
 }

@@ -5,10 +5,9 @@ import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.Refusal.Reason;
 import dev.windowlimit.policy.WhenRedisFails;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
+import java.util.Set;
 
 /** Decides a channel's requests while Redis is away, as each sender's when-redis-fails says. */
 final class Fallback {
@@ -18,41 +17,69 @@ final class Fallback {
 
   private static final Permit.Account NOT_BOOKED = (charge, sent) -> {};
 
-  private final Map<Rate, LocalWindow> windows = new HashMap<>();
+  private final SendTimes times;
+  private final LocalWindows windows;
+
+  /** The rates that somebody waits for, whom newcomers must not pass. */
+  private final Set<Rate> awaited = new HashSet<>();
+
+  /** The end of the last pause that this gateway has heard of, or asked for. */
+  private long pausedUntil;
+
+  /** Whether a waiter that may pass without Redis has been held back. */
+  private boolean holding;
+
+  Fallback(Loop loop, SendTimes times) {
+    this.times = times;
+    this.windows = new LocalWindows(loop, times);
+  }
+
+  long pausedUntil() {
+    return pausedUntil;
+  }
+
+  void setPausedUntil(long end) {
+    pausedUntil = end;
+  }
 
   void admit(Waiter waiter, Backlog backlog, long now) {
     if (tryPass(waiter, now)) {
       return;
     }
-    if (now >= waiter.deadline) {
+    if (Math.max(now + 1, pausedUntil) > waiter.deadline) {
       refuse(waiter, now);
     } else {
+      holding |= !(waiter.sender.whenRedisFails() instanceof WhenRedisFails.Reject);
       backlog.hold(waiter, waiter.charge.plan());
     }
   }
 
-  /** Lets waiters through for whom their local window has room by now. */
+  /** Lets waiters through whose pause has ended, or whose local rate has room by now. */
   void serve(Backlog backlog, long now) {
-    if (windows.isEmpty()) {
+    awaited.clear();
+    if (!holding || now < pausedUntil) {
       return;
     }
-    windows.values().forEach(window -> window.awaited = false);
     for (Waiter waiter : backlog.all()) {
       if (tryPass(waiter, now)) {
         backlog.remove(waiter);
       }
     }
+    holding = backlog.size() > 0;
   }
 
   void refuse(Waiter waiter, long now) {
-    if (waiter.sender.whenRedisFails() instanceof WhenRedisFails.LocalRate local
+    WhenRedisFails treatment = waiter.sender.whenRedisFails();
+    if (now < pausedUntil) {
+      Duration wait = Loop.between(now, pausedUntil);
+      waiter.refuse(Refusal.temporary(Reason.REDUCED_CAPACITY, Shortfall.PAUSED, wait));
+    } else if (treatment instanceof WhenRedisFails.LocalRate local
         && waiter.charge.messages() <= local.rate().limit()) {
-      long fit = windowOf(local).fitAt(waiter.charge.messages(), now);
       waiter.refuse(
           new Refusal(
               Reason.QUOTA_EXCEEDED,
               "Redis cannot be reached, and the when-redis-fails rate has no room for this request.",
-              Loop.between(now, fit),
+              Loop.between(now, windows.fitAt(local.rate(), waiter.charge, now)),
               List.of("when-redis-fails"),
               List.of(),
               null));
@@ -63,66 +90,29 @@ final class Fallback {
 
   private boolean tryPass(Waiter waiter, long now) {
     WhenRedisFails treatment = waiter.sender.whenRedisFails();
-    boolean passes =
-        treatment instanceof WhenRedisFails.LocalRate local
-            ? windowOf(local).tryTake(waiter, now)
-            : treatment instanceof WhenRedisFails.Allow;
-    if (passes) {
-      waiter.grant(new Permit(NOT_BOOKED, waiter.charge, () -> null));
+    if (now < pausedUntil || treatment instanceof WhenRedisFails.Reject) {
+      return false;
     }
-    return passes;
-  }
-
-  private LocalWindow windowOf(WhenRedisFails.LocalRate local) {
-    return windows.computeIfAbsent(local.rate(), LocalWindow::new);
-  }
-
-  /** A sliding window in this gateway's memory, with times rounded up like the script's. */
-  private static final class LocalWindow {
-    private record Entry(long freeAt, long messages) {}
-
-    private final long limit;
-    private final long window;
-    private final ArrayDeque<Entry> entries = new ArrayDeque<>();
-    private long used;
-
-    /** Whether somebody is waiting for it, whom newcomers must not pass. */
-    private boolean awaited;
-
-    LocalWindow(Rate rate) {
-      this.limit = rate.limit();
-      this.window = Loop.micros(rate.window());
-    }
-
-    boolean tryTake(Waiter waiter, long now) {
-      long messages = waiter.charge.messages();
-      while (!entries.isEmpty() && entries.getFirst().freeAt() <= now) {
-        used -= entries.removeFirst().messages();
-      }
-      if (awaited || used + messages > limit) {
-        awaited |= messages <= limit && waiter.deadline > now;
+    Permit.Account account = NOT_BOOKED;
+    if (treatment instanceof WhenRedisFails.LocalRate local) {
+      if (!hasRoom(local.rate(), waiter, now)) {
         return false;
       }
-      long tick = Math.max(1, window / 1000);
-      long freeAt = (now / tick + 1) * tick + window;
-      boolean sameTick = !entries.isEmpty() && entries.getLast().freeAt() == freeAt;
-      entries.addLast(
-          new Entry(freeAt, messages + (sameTick ? entries.removeLast().messages() : 0)));
-      used += messages;
-      return true;
+      windows.take(waiter.charge);
+      account = windows;
     }
+    waiter.grant(new Permit(times, account, waiter.charge, now, () -> null));
+    return true;
+  }
 
-    long fitAt(long messages, long now) {
-      long mustLeave = used + messages - limit;
-      long fit = now;
-      for (Entry entry : entries) {
-        if (mustLeave <= 0) {
-          break;
-        }
-        mustLeave -= entry.messages();
-        fit = entry.freeAt();
-      }
-      return fit;
+  private boolean hasRoom(Rate rate, Waiter waiter, long now) {
+    if (waiter.charge.messages() > rate.limit() || awaited.contains(rate)) {
+      return false;
     }
+    boolean fits = windows.fitAt(rate, waiter.charge, now) <= now;
+    if (!fits && waiter.deadline > Math.max(now, pausedUntil)) {
+      awaited.add(rate);
+    }
+    return fits;
   }
 }

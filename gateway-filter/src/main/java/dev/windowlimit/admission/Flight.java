@@ -45,7 +45,7 @@ final class Flight {
   }
 
   /** Hands out the reply's permits, and returns the waiters who got none. */
-  List<Waiter> distribute(Reply reply, Outlook outlook, Ledger ledger) {
+  List<Waiter> distribute(Reply reply, Outlook outlook, Ledger ledger, long now) {
     List<Waiter> denied = new ArrayList<>();
     for (int i = 0; i < charges.size(); i++) {
       Reply.Verdict verdict = reply.verdicts().get(i);
@@ -57,7 +57,13 @@ final class Flight {
           account.settle(charge, false);
         } else {
           Priority priority = waiter.priority();
-          waiter.grant(new Permit(account, charge, () -> outlook.quota(charge, priority, verdict)));
+          waiter.grant(
+              new Permit(
+                  ledger.times,
+                  account,
+                  charge,
+                  now,
+                  () -> outlook.quota(charge, priority, verdict)));
         }
       } else if (waiter != null && !waiter.isDecided()) {
         waiter.asked = false;

@@ -12,9 +12,12 @@ import dev.windowlimit.redis.Call;
 import dev.windowlimit.redis.Keys;
 import dev.windowlimit.redis.Occupancy;
 import java.time.Duration;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.concurrent.RejectedExecutionException;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
@@ -25,12 +28,15 @@ import reactor.core.publisher.MonoSink;
  */
 public final class Gate {
 
+  private static final Log LOG = LogFactory.getLog(Gate.class);
+
   /** Digesting more recipients than this would hold up an event loop. */
   private static final int MOST_RECIPIENTS_IN_PLACE = 100;
 
   private final Gates.Shared shared;
   private final Keys keys;
   private final Dispatcher dispatcher;
+  private final Set<String> warnings = ConcurrentHashMap.newKeySet();
   private volatile Plan plan;
   private volatile boolean draining;
   private volatile @Nullable Gate dryRun;
@@ -68,12 +74,12 @@ public final class Gate {
    *
    * @param resumeOn delivers a decision that was not made on the spot
    */
-  public Mono<Decision> acquire(Sender sender, Demand demand, Executor resumeOn) {
-    if (demand.recipients().size() <= MOST_RECIPIENTS_IN_PLACE || !plan.capsRecipients()) {
-      return decide(sender, demand, shared.loop().now(), resumeOn);
-    }
+  public Mono<Decision> acquire(Sender sender, Demand demand, Recount recount, Executor resumeOn) {
     long arrival = shared.loop().now();
-    return Mono.defer(() -> decide(sender, demand, arrival, resumeOn))
+    if (demand.recipients().size() <= MOST_RECIPIENTS_IN_PLACE || !plan.capsRecipients()) {
+      return decide(sender, demand, recount, arrival, resumeOn);
+    }
+    return Mono.defer(() -> decide(sender, demand, recount, arrival, resumeOn))
         .subscribeOn(shared.workers())
         .doOnDiscard(Permit.class, Permit::abandon);
   }
@@ -81,7 +87,7 @@ public final class Gate {
   /** Puts a request that has gone out anyway to the dry-run twin, which records its outcome. */
   public void rehearse(Sender sender, Demand demand) {
     dryRun()
-        .acquire(sender, demand, Runnable::run)
+        .acquire(sender, demand, Recount.NEVER, Runnable::run)
         .subscribe(
             decision -> {
               if (decision instanceof Permit permit && permit.begin()) {
@@ -90,12 +96,21 @@ public final class Gate {
             });
   }
 
-  private Mono<Decision> decide(Sender sender, Demand demand, long arrival, Executor resumeOn) {
+  private Mono<Decision> decide(
+      Sender sender, Demand demand, Recount recount, long arrival, Executor resumeOn) {
+    Plan current = plan;
     Charge charge;
     try {
-      charge = plan.charge(demand, sender.priority());
+      charge = current.charge(demand, sender.priority());
     } catch (RefusedException e) {
-      return Mono.just(refused(sender, demand.messages(), e.refusal()));
+      // A refresh may have come between the reading of the request and now.
+      return recount
+          .under(current.channel())
+          .flatMap(again -> acquire(sender, again, recount, resumeOn))
+          .onErrorResume(
+              RefusedException.class,
+              unfit -> Mono.just(refused(sender, 1, Dispatcher.outdated(unfit.refusal()))))
+          .switchIfEmpty(Mono.fromSupplier(() -> refused(sender, demand.messages(), e.refusal())));
     }
     if (draining) {
       return Mono.just(refused(sender, demand.messages(), Dispatcher.SHUTTING_DOWN));
@@ -110,7 +125,7 @@ public final class Gate {
       return Mono.just(refused(sender, demand.messages(), refusal));
     }
     Mono<Decision> wait =
-        Mono.create(sink -> enqueue(sender, demand, charge, arrival, resumeOn, sink));
+        Mono.create(sink -> enqueue(sender, demand, recount, charge, arrival, resumeOn, sink));
     return shared.listener().waiting(channel(), sender, wait);
   }
 
@@ -144,6 +159,7 @@ public final class Gate {
   private void enqueue(
       Sender sender,
       Demand demand,
+      Recount recount,
       Charge charge,
       long arrival,
       Executor resumeOn,
@@ -152,6 +168,7 @@ public final class Gate {
         new Waiter(
             sender,
             demand,
+            channel -> recount.under(channel).contextWrite(sink.contextView()),
             charge,
             arrival,
             (decided, decision) -> deliver(decided, decision, resumeOn, sink));
@@ -167,11 +184,12 @@ public final class Gate {
 
   private void deliver(
       Waiter waiter, Decision decision, Executor resumeOn, MonoSink<Decision> sink) {
+    dispatcher.forget(waiter);
     Outcome granted = waiter.delayed ? Outcome.DELAYED : Outcome.PASSED;
     record(waiter, decision instanceof Decision.Refused no ? Outcome.of(no.refusal()) : granted);
     try {
       resumeOn.execute(() -> sink.success(decision));
-    } catch (RejectedExecutionException stopped) {
+    } catch (RuntimeException stopped) {
       waiter.cancel();
       sink.error(stopped);
     }
@@ -211,6 +229,13 @@ public final class Gate {
 
   private CompletableFuture<ChannelStatus> call(Call.Command command) {
     return dispatcher.call(command).thenApply(View::toStatus);
+  }
+
+  /** Logs a fault of the set-up the first time that a request shows it. The text must be fixed. */
+  public void warnOnce(String warning) {
+    if (warnings.add(warning)) {
+      LOG.warn("Channel '" + channel().id() + "': " + warning + " This is logged once.");
+    }
   }
 
   /** The requests that wait on this gateway. */

@@ -4,12 +4,14 @@ import dev.windowlimit.policy.Channel;
 import dev.windowlimit.redis.ScriptRunner;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -52,6 +54,10 @@ public final class Gates implements AutoCloseable {
   private final Shared shared;
   private final Map<String, Gate> named = new ConcurrentHashMap<>();
   private final Map<String, Gate> ofRoutes = new ConcurrentHashMap<>();
+
+  /** Gates that a refresh has removed. Each lives for as long as a request waits in it. */
+  private final Set<Gate> removed = Collections.newSetFromMap(new WeakHashMap<>());
+
   private boolean draining;
 
   /** Starts with no channels. */
@@ -75,7 +81,14 @@ public final class Gates implements AutoCloseable {
     Digests digests =
         new Digests(Objects.requireNonNullElse(settings.keySecret(), settings.keyPrefix()));
     this.shared =
-        new Shared(redis, settings, listener, new Loop(scheduler), workers, digests, new Health());
+        new Shared(
+            redis,
+            settings,
+            new GuardedListener(listener),
+            new Loop(scheduler),
+            workers,
+            digests,
+            new Health());
     // Even an idle channel must find out now whether the server behind the connection is another.
     redis.onConnect(() -> all().forEach(Gate::sync));
   }
@@ -94,6 +107,7 @@ public final class Gates implements AutoCloseable {
     for (Gate gate : all()) {
       if (!kept.contains(gate)) {
         gatesLike(gate.channel()).remove(gate.channel().name());
+        removed.add(gate);
         shared.listener().removed(gate);
       }
     }
@@ -148,11 +162,15 @@ public final class Gates implements AutoCloseable {
 
   private void setDraining(boolean on) {
     draining = on;
-    all().forEach(gate -> gate.setDraining(on));
+    withRemoved().forEach(gate -> gate.setDraining(on));
+  }
+
+  private List<Gate> withRemoved() {
+    return Stream.concat(all().stream(), removed.stream()).toList();
   }
 
   private Mono<Void> report() {
-    return Flux.fromIterable(all())
+    return Flux.fromIterable(withRemoved())
         .flatMap(gate -> Mono.fromFuture(gate.status()).onErrorComplete(), Integer.MAX_VALUE)
         .then()
         .timeout(LAST_REPORT, Mono.empty());

@@ -2,7 +2,6 @@ package dev.windowlimit.admission;
 
 import dev.windowlimit.policy.Amount;
 import dev.windowlimit.redis.Occupancy;
-import dev.windowlimit.redis.Rule;
 
 /** The waiters for one caller's window. */
 final class Lane {
@@ -28,13 +27,14 @@ final class Lane {
 
   /** The earliest time at which the window has room for a waiter that has no claim on it. */
   long fitAt(Waiter waiter, long now) {
-    Rule rule = window.rule();
-    Amount ahead = claimed.atOrAbove(waiter.priority()).plus(parked.ahead(waiter));
     return window.fitAt(
-        now,
-        waiter.priority(),
-        ahead.in(rule.limit().counts()),
-        rule.cost(waiter.charge.messages()));
+        now, waiter.priority(), ahead(waiter), window.rule().cost(waiter.charge.messages()));
+  }
+
+  /** What goes before such a waiter, in the window's unit. */
+  long ahead(Waiter waiter) {
+    Amount ahead = claimed.atOrAbove(waiter.priority()).plus(parked.ahead(waiter));
+    return ahead.in(window.rule().limit().counts());
   }
 
   boolean isIdle() {

@@ -24,6 +24,7 @@ final class Ledger implements Permit.Account {
   private static final double DEMAND_MEMORY = 100.0 * Loop.MILLISECOND;
 
   final Stock stock;
+  final SendTimes times;
   private final Loop loop;
   private final Runnable wake;
   private final Counter sent = new Counter();
@@ -43,6 +44,7 @@ final class Ledger implements Permit.Account {
     this.loop = loop;
     this.wake = wake;
     this.stock = new Stock(wake);
+    this.times = new SendTimes(loop, wake);
   }
 
   @Override
@@ -81,7 +83,8 @@ final class Ledger implements Permit.Account {
     // A permit files its corrections before it leaves its grant, so look at the grants first.
     List<Grant> settled = openGrants.stream().filter(grant -> grant.unsettled.get() == 0).toList();
     List<Call.Correction> taken = takeCorrections(mostCorrections);
-    if (corrections.isEmpty()) {
+    boolean complete = corrections.isEmpty();
+    if (complete) {
       settled.forEach(grant -> grant.closed = true);
       openGrants.removeIf(grant -> grant.closed);
     }
@@ -100,7 +103,9 @@ final class Ledger implements Permit.Account {
         granted.minus(reportedSent).minus(reportedReturned),
         stock.amount(),
         taken,
-        openGrants.stream().map(grant -> grant.id).toList());
+        openGrants.stream().map(grant -> grant.id).toList(),
+        times.takeReplies(),
+        times.lagOfReport(complete));
   }
 
   /** Joins those to one window, since each costs the script a copy of the window's log. */
@@ -166,9 +171,11 @@ final class Ledger implements Permit.Account {
     @Override
     public void settle(Charge charge, boolean wasSent) {
       long took = loop.now() - issuedAt;
+      long lag = times.lag();
       boolean corrected = false;
       for (OwnWindow window : charge.windows()) {
-        if (!wasSent || took > graces.getOrDefault(window.rule(), 0L)) {
+        long late = window.rule().isCalendar() ? took : took - lag;
+        if (!wasSent || late > graces.getOrDefault(window.rule(), 0L)) {
           corrected = corrections.add(new Call.Correction(window, id, wasSent));
         }
       }

@@ -3,6 +3,7 @@ package dev.windowlimit.admission;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
@@ -13,17 +14,22 @@ final class Mailbox {
   /** A flood on one channel leaves the loop to the others now and then. */
   private static final int MOST_TASKS_IN_A_ROW = 4096;
 
+  /** Keeps a step that always fails from taking the loop. */
+  private static final long REST_AFTER_FAILURE = 100 * Loop.MILLISECOND;
+
   private final Loop loop;
   private final LongSupplier step;
+  private final Consumer<Throwable> recovery;
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
   private final AtomicBoolean awake = new AtomicBoolean();
   private Disposable timer = Disposables.disposed();
   private long timerAt = Loop.NEVER;
 
-  /** The step returns the time at which it wants to run again. */
-  Mailbox(Loop loop, LongSupplier step) {
+  /** The step returns the time at which it wants to run again. Recovery follows any failure. */
+  Mailbox(Loop loop, LongSupplier step, Consumer<Throwable> recovery) {
     this.loop = loop;
     this.step = step;
+    this.recovery = recovery;
   }
 
   void post(Runnable task) {
@@ -44,6 +50,9 @@ final class Mailbox {
         tasks.remove().run();
       }
       setTimer(step.getAsLong());
+    } catch (Throwable failure) {
+      setTimer(loop.now() + REST_AFTER_FAILURE);
+      recovery.accept(failure);
     } finally {
       if (!tasks.isEmpty()) {
         wake();

@@ -7,6 +7,7 @@ import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.redis.Keys;
 import dev.windowlimit.redis.OwnWindow;
 import dev.windowlimit.redis.Rule;
+import dev.windowlimit.request.Selector;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -14,6 +15,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A limit with a window for each caller or recipient: finds the windows of a request. */
@@ -26,6 +30,9 @@ final class PerLimit {
   private final Digests digests;
   private final @Nullable PhoneNumbers phones;
   private final int recipientSlot;
+
+  /** How each selector was last spelt, which spares parsing it on every send. */
+  private final Map<String, String> spellings = new ConcurrentHashMap<>();
 
   PerLimit(Limit limit, Duration margin, Keys keys, Digests digests) {
     this.limit = limit;
@@ -53,6 +60,23 @@ final class PerLimit {
     return rules;
   }
 
+  /** Whether the other is the same limit, and kept some caller or recipient for less long. */
+  boolean outlasts(PerLimit other) {
+    return limit.name().equals(other.limit.name())
+        && Stream.of(overrides.keySet(), other.overrides.keySet(), Set.of(List.<String>of()))
+            .flatMap(Set::stream)
+            .anyMatch(values -> spanOf(values) > other.spanOf(values) || endsEarly(other));
+  }
+
+  /** The keys of a calendar end with its period, which may be at any moment. */
+  private boolean endsEarly(PerLimit other) {
+    return other.limit.zone() != null && !other.limit.zone().equals(limit.zone());
+  }
+
+  private long spanOf(List<String> values) {
+    return overrides.getOrDefault(values, usual).map(Rule::span).orElse(0L);
+  }
+
   /** The caller's window, unless an override lifts the limit. */
   Optional<OwnWindow> windowOfCaller(Demand demand) {
     return windowOf(valuesOf(demand), demand.messages());
@@ -69,7 +93,7 @@ final class PerLimit {
     List<String> keys = new ArrayList<>(recipients.size());
     Map<String, OwnWindow> distinct = new LinkedHashMap<>(recipients.size() * 2);
     for (String recipient : recipients) {
-      values.set(recipientSlot, canonical(recipient, keys.size()));
+      values.set(recipientSlot, canonical(recipient.strip(), keys.size()));
       Optional<OwnWindow> window = windowOf(values, each);
       window.ifPresent(found -> distinct.merge(found.key(), found, PerLimit::repeated));
       keys.add(window.map(OwnWindow::key).orElse(""));
@@ -91,13 +115,36 @@ final class PerLimit {
   private List<String> valuesOf(Demand demand) {
     List<String> values = new ArrayList<>(limit.per().size());
     for (String selector : limit.per()) {
-      String value = selector.equals(Limit.RECIPIENT) ? "" : demand.perValues().get(selector);
+      String value = selector.equals(Limit.RECIPIENT) ? "" : valueOf(demand, selector);
       if (value == null) {
         throw invalid("has a window for each value of " + selector + ", but the request has none");
       }
-      values.add(value);
+      values.add(value.strip());
     }
     return values;
+  }
+
+  /** A sender in Java may spell a selector in any way that the configuration can. */
+  private @Nullable String valueOf(Demand demand, String selector) {
+    String value = demand.perValues().get(spellings.getOrDefault(selector, selector));
+    if (value != null) {
+      return value;
+    }
+    for (Map.Entry<String, String> given : demand.perValues().entrySet()) {
+      if (spells(given.getKey(), selector)) {
+        spellings.put(selector, given.getKey());
+        return given.getValue();
+      }
+    }
+    return null;
+  }
+
+  private static boolean spells(String written, String selector) {
+    try {
+      return Selector.parse(written).toString().equals(selector);
+    } catch (IllegalArgumentException noSelector) {
+      return false;
+    }
   }
 
   private String canonical(String recipient, int position) {

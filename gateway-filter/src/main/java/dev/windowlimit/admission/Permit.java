@@ -6,8 +6,9 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Leave to send one request. It occupies its windows from now until one window after {@link
- * #finish}, so a send that is slow to go out cannot crowd the ones after it. Thread-safe.
+ * Leave to send one request. It occupies its windows from its grant until one window after its send
+ * counts, so a send that is slow to arrive cannot crowd the ones after it. Its holder tells it what
+ * becomes of the send, and {@link SendTimes} has the rule for when that counts. Thread-safe.
  */
 public final class Permit implements Decision {
 
@@ -22,38 +23,72 @@ public final class Permit implements Decision {
     void settle(Charge charge, boolean sent);
   }
 
+  private final SendTimes times;
   private final Account account;
   private final Charge charge;
+  private final long grantedAt;
   private final Supplier<@Nullable Quota> quota;
   private volatile int state = GRANTED;
+  private volatile SendTimes.@Nullable Write write;
 
-  Permit(Account account, Charge charge, Supplier<@Nullable Quota> quota) {
+  Permit(
+      SendTimes times,
+      Account account,
+      Charge charge,
+      long grantedAt,
+      Supplier<@Nullable Quota> quota) {
+    this.times = times;
     this.account = account;
     this.charge = charge;
+    this.grantedAt = grantedAt;
     this.quota = quota;
   }
 
-  /** Call this just before sending. If it returns false the permit is gone: do not send. */
+  /**
+   * Call this before anything can send. If it returns false the permit is gone: do not send.
+   * Otherwise one of the four ends below must follow.
+   */
   public boolean begin() {
     return STATE.compareAndSet(this, GRANTED, SENDING);
   }
 
-  /**
-   * Call this once the provider has the request, or certainly never will. If sending never began,
-   * the room goes back. Further calls do nothing.
-   */
-  public void finish() {
-    if (state != SETTLED) {
-      int before = STATE.getAndSet(this, SETTLED);
-      if (before != SETTLED) {
-        account.settle(charge, before == SENDING);
-      }
+  /** The whole request has been written, to a connection that has been answered on or a new one. */
+  public void written(boolean connectionProven) {
+    if (write == null) {
+      write = times.written(this, connectionProven);
     }
+  }
+
+  /** The send has ended with the provider's acceptance. */
+  public void accepted() {
+    SendTimes.Write seen = write;
+    times.accepted(this, seen == null ? grantedAt : seen.at());
+  }
+
+  /** The send has ended with any other answer, so the provider has it by now or never will. */
+  public void finish() {
+    times.finished(this);
+  }
+
+  /** The send has ended with no answer, and may still be on its way. */
+  public void unanswered() {
+    if (state == SENDING) {
+      times.unanswered(this, grantedAt, write);
+    }
+  }
+
+  /** The send has ended, and its holder knows that nothing was sent. The room goes back. */
+  public void notSent() {
+    giveBackFrom(SENDING);
   }
 
   /** Gives the room back, unless sending has begun. */
   public void abandon() {
-    if (state == GRANTED && STATE.compareAndSet(this, GRANTED, SETTLED)) {
+    giveBackFrom(GRANTED);
+  }
+
+  private void giveBackFrom(int expected) {
+    if (state == expected && STATE.compareAndSet(this, expected, SETTLED)) {
       account.settle(charge, false);
     }
   }
@@ -61,5 +96,16 @@ public final class Permit implements Decision {
   /** The request's tightest limit, unless the permit was given without Redis or without a limit. */
   public @Nullable Quota quota() {
     return quota.get();
+  }
+
+  /** Takes it out of flight. Further calls do nothing. */
+  void settleAsSent() {
+    if (state == SENDING && STATE.compareAndSet(this, SENDING, SETTLED)) {
+      SendTimes.Write seen = write;
+      if (seen != null) {
+        seen.deadline().cancel();
+      }
+      account.settle(charge, true);
+    }
   }
 }

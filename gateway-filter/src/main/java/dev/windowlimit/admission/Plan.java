@@ -18,6 +18,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A channel's settings, ready for working out what a request costs. Immutable. */
@@ -40,9 +41,9 @@ final class Plan {
     for (Limit limit : channel.limits()) {
       byName.put(limit.name(), limit.rate());
       if (limit.isShared()) {
-        all.add(new Rule(limit, limit.rate(), channel.margin()));
+        all.add(new Rule(limit, limit.rate(), channel.fixedMargin()));
       } else {
-        PerLimit per = new PerLimit(limit, channel.margin(), keys, digests);
+        PerLimit per = new PerLimit(limit, channel.fixedMargin(), keys, digests);
         (limit.capsRecipients() ? recipientCaps : callerLimits).add(per);
         all.addAll(per.rules());
       }
@@ -64,6 +65,15 @@ final class Plan {
   /** Whether one permit is as good as another, so that some can be taken ahead. */
   boolean allowsStock() {
     return allowsStock;
+  }
+
+  /** The {@code per} limits that keep some send for longer than they did under another plan. */
+  List<PerLimit> lengthenedSince(Plan earlier) {
+    return perLimits().filter(per -> earlier.perLimits().anyMatch(per::outlasts)).toList();
+  }
+
+  private Stream<PerLimit> perLimits() {
+    return Stream.concat(callerLimits.stream(), recipientCaps.stream());
   }
 
   boolean capsRecipients() {

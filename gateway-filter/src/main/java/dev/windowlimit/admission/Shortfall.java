@@ -6,6 +6,7 @@ import dev.windowlimit.policy.Quota;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.Refusal.Reason;
 import dev.windowlimit.redis.Occupancy;
+import dev.windowlimit.redis.Rule;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,6 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Gathers why a request does not fit in time, and when it will. */
 final class Shortfall {
+
+  static final String PAUSED = "The channel is paused.";
 
   private final Outlook outlook;
   private final Charge charge;
@@ -35,11 +38,13 @@ final class Shortfall {
     this.deadline = Math.max(now, deadline);
     for (Occupancy window : outlook.shared()) {
       long fit = outlook.fitAt(window, now, priority, ahead, charge.messages());
-      add(window, window.rule().cost(charge.messages()), fit);
+      Rule rule = window.rule();
+      add(window, ahead.in(rule.limit().counts()), rule.cost(charge.messages()), fit);
     }
   }
 
-  void add(Occupancy window, long cost, long windowFitAt) {
+  void add(Occupancy window, long ahead, long cost, long earliestFit) {
+    long windowFitAt = Math.max(earliestFit, window.fitWithoutSilentAt(now, priority, ahead, cost));
     boolean late = windowFitAt > (window.rule().limit().capsRecipients() ? now : deadline);
     String name = window.rule().limit().name();
     if (late && !limits.contains(name)) {
@@ -68,7 +73,7 @@ final class Shortfall {
     if (outlook.opensAt() > deadline && recipients.isEmpty()) {
       String detail =
           outlook.pausedUntil() >= outlook.closedUntil()
-              ? "The channel is paused."
+              ? PAUSED
               : "The channel is closed for one window, because Redis may have lost its history.";
       return new Refusal(Reason.REDUCED_CAPACITY, detail, retryAfter, List.of(), List.of(), quota);
     }

@@ -24,11 +24,14 @@ final class Waiter {
       new Decision.Refused(Refusal.of(Refusal.Reason.UNAVAILABLE, "The caller left."));
 
   final Sender sender;
-  final Demand demand;
+  final Recount recount;
   final long arrival;
   final long deadline;
   private final BiConsumer<Waiter, Decision> delivery;
   private final AtomicReference<@Nullable Decision> decision = new AtomicReference<>();
+
+  /** As it was last read. */
+  volatile Demand demand;
 
   /** Counts up in the order of arrival. */
   long number;
@@ -60,11 +63,13 @@ final class Waiter {
   Waiter(
       Sender sender,
       Demand demand,
+      Recount recount,
       Charge charge,
       long arrival,
       BiConsumer<Waiter, Decision> delivery) {
     this.sender = sender;
     this.demand = demand;
+    this.recount = recount;
     this.charge = charge;
     this.arrival = arrival;
     this.deadline = arrival + Loop.micros(sender.maxWait());
@@ -83,16 +88,14 @@ final class Waiter {
     return decision.get() != null;
   }
 
-  /** Brings the charge up to date. Returns false if the plan refuses the request outright. */
-  boolean rechargeUnder(Plan plan) {
-    try {
-      if (!charge.plan().equals(plan)) {
-        charge = plan.charge(demand, priority());
-      }
-      return true;
-    } catch (RefusedException e) {
-      refuse(e.refusal());
-      return false;
+  /**
+   * Brings the charge up to date.
+   *
+   * @throws RefusedException if the plan refuses the demand outright
+   */
+  void rechargeUnder(Plan plan) {
+    if (!charge.plan().equals(plan)) {
+      charge = plan.charge(demand, priority());
     }
   }
 

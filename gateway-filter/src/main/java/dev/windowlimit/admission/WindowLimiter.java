@@ -29,8 +29,9 @@ public final class WindowLimiter {
   }
 
   /**
-   * Subscribes to {@code send} once the channel has room. The messages count from then until one
-   * window after {@code send} has ended, in whatever way; each subscription is counted anew.
+   * Subscribes to {@code send} once the channel has room. The messages are charged however it ends,
+   * and each subscription is counted anew. It must end with the provider's reply, since that is how
+   * the limiter knows that the messages have arrived.
    *
    * @param channel a name under {@code window-limit.channels}
    * @param send does nothing until it is subscribed to, and does not block
@@ -48,7 +49,8 @@ public final class WindowLimiter {
             gate.rehearse(sender, demand);
             return send;
           }
-          return gate.acquire(sender, demand, PARALLEL).flatMap(decision -> run(decision, send));
+          return gate.acquire(sender, demand, Recount.NEVER, PARALLEL)
+              .flatMap(decision -> run(decision, send));
         });
   }
 
@@ -57,7 +59,13 @@ public final class WindowLimiter {
       return Mono.error(new RefusedException(refused.refusal()));
     }
     Permit permit = (Permit) decision;
-    return permit.begin() ? send.doFinally(signal -> permit.finish()) : Mono.empty();
+    if (!permit.begin()) {
+      return Mono.empty();
+    }
+    // Not at completion: a subscriber that has its value may cancel, or work on for a long time.
+    return send.doOnSuccess(result -> permit.accepted())
+        .doOnError(error -> permit.unanswered())
+        .doOnCancel(permit::unanswered);
   }
 
   private static IllegalArgumentException unknown(String channel) {

@@ -12,12 +12,7 @@ public final class AnswerWriter implements GlobalFilter, Ordered {
 
   @Override
   public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-    return chain.filter(exchange).then(Mono.defer(() -> writeRefusal(exchange)));
-  }
-
-  private static Mono<Void> writeRefusal(ServerWebExchange exchange) {
-    Passage passage = Passage.of(exchange);
-    return passage == null ? Mono.empty() : passage.writeRefusal(exchange.getResponse());
+    return chain.filter(exchange).then(Mono.defer(() -> Passage.writeRefusal(exchange)));
   }
 
   /** Outside {@code ModifyResponseBody}, which expects the provider's format. */

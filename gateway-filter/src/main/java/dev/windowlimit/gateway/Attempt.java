@@ -1,96 +1,183 @@
 package dev.windowlimit.gateway;
 
+import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CIRCUITBREAKER_EXECUTION_EXCEPTION_ATTR;
+import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR;
+import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.isAlreadyRouted;
+
 import dev.windowlimit.admission.Permit;
-import io.netty.channel.Channel;
-import io.netty.util.AttributeKey;
-import java.io.IOException;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
+import io.netty.handler.codec.http.FullHttpResponse;
+import java.net.URI;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatusCode;
+import org.springframework.web.reactive.function.client.WebClientResponseException;
+import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
+import reactor.netty.Connection;
 
 /**
- * One request on its way to the provider: works out when it has arrived there.
+ * One send, under one permit. It is charged from the moment that the filter passes it on, since a
+ * later filter may do the sending, unless the limiter knows all those filters and that none did.
  *
- * <p>On a connection that the provider has answered on, that is when the request has been written.
- * A new connection proves nothing: a proxy may accept it and its bytes, and reach the provider much
- * later. There, and with an HTTP client that {@link SendObserver} does not see, the reply is the
- * proof.
+ * <p>The route's filter and each checkpoint after it run the rest of the chain through {@link
+ * #run}. The last of them is nearest to the provider, so the end of its part is the end of the
+ * attempt.
  */
 final class Attempt {
 
-  /** A first request that gets no reply is taken to have arrived after this long. */
-  private static final long SLOWEST_NEW_CONNECTION_SECONDS = 10;
+  private static final int FIRST_ERROR_STATUS = 400;
 
-  private static final AttributeKey<Boolean> ANSWERED =
-      AttributeKey.valueOf(Attempt.class, "answered");
+  private final ServerWebExchange exchange;
+  private final @Nullable Permit permit;
+  private final ReplyWatch replies;
+  private final BooleanSupplier onlyRoutingSends;
+  private final @Nullable Object breakerFailure;
+  private final AtomicInteger depth = new AtomicInteger();
+  private final AtomicBoolean routed = new AtomicBoolean();
+  private volatile boolean over;
+  private volatile boolean refused;
 
-  private final Permit permit;
-  private volatile @Nullable Channel newConnection;
-  private volatile @Nullable Future<?> giveUp;
-
-  Attempt(Permit permit) {
+  /**
+   * A dry run has no permit, and only its replies are watched.
+   *
+   * @param onlyRoutingSends whether all filters from here to routing are known not to send
+   */
+  Attempt(
+      ServerWebExchange exchange,
+      @Nullable Permit permit,
+      ReplyWatch replies,
+      BooleanSupplier onlyRoutingSends) {
+    this.onlyRoutingSends = onlyRoutingSends;
+    this.exchange = exchange;
     this.permit = permit;
+    this.replies = replies;
+    this.breakerFailure = exchange.getAttribute(CIRCUITBREAKER_EXECUTION_EXCEPTION_ATTR);
   }
 
-  /** Runs the forwarding, which ends when the reply's headers have come. */
-  Mono<Void> run(Mono<Void> forwarding, Runnable onReply) {
-    return forwarding
-        .doOnSuccess(
-            done -> {
-              replied();
-              onReply.run();
-            })
-        .doOnError(this::failed)
-        .doOnCancel(this::leftUnanswered)
-        .contextWrite(context -> context.put(Attempt.class, this));
+  @Nullable Permit permit() {
+    return permit;
   }
 
-  void written(Channel channel) {
-    // An HTTP/2 stream has the connection as its parent.
-    Channel connection = channel.parent() == null ? channel : channel.parent();
-    if (!connection.hasAttr(ANSWERED)) {
-      newConnection = connection;
-      giveUp =
-          channel
-              .eventLoop()
-              .schedule(permit::finish, SLOWEST_NEW_CONNECTION_SECONDS, TimeUnit.SECONDS);
-    } else if (channel.parent() == null) {
-      permit.finish();
+  /** Whether the request may go on under this attempt. It may be routed once. */
+  boolean covers(boolean routing) {
+    return !over && (!routing || routed.compareAndSet(false, true));
+  }
+
+  /** Whether a circuit breaker has sent the request to its fallback, which is not the provider. */
+  @SuppressWarnings("ReferenceEquality")
+  boolean fellBack() {
+    return exchange.getAttribute(CIRCUITBREAKER_EXECUTION_EXCEPTION_ATTR) != breakerFailure;
+  }
+
+  /**
+   * Notes that the answer is a refusal by the limiter, on this route or one that it forwards to.
+   */
+  void refused() {
+    refused = true;
+  }
+
+  Mono<Void> run(Mono<Void> rest) {
+    int level = depth.incrementAndGet();
+    return rest.doOnSuccess(done -> endAt(level, this::completed))
+        .doOnError(error -> endAt(level, () -> failed(error)))
+        .doOnCancel(() -> endAt(level, this::unanswered));
+  }
+
+  private void endAt(int level, Runnable ending) {
+    if (level == depth.get() && !over) {
+      over = true;
+      if (!endedBeforeRouting()) {
+        ending.run();
+      } else if (permit != null) {
+        permit.notSent();
+      }
+    }
+  }
+
+  /** Takes the attempt's one routing if it says yes, since another thread may be about to. */
+  private boolean endedBeforeRouting() {
+    return !routed.get()
+        && onlyRoutingSends.getAsBoolean()
+        && !isAlreadyRouted(exchange)
+        && !fellBack()
+        && routed.compareAndSet(false, true);
+  }
+
+  private void completed() {
+    HttpStatusCode status = exchange.getResponse().getStatusCode();
+    boolean accepted = status == null || status.value() < FIRST_ERROR_STATUS;
+    if (!isFromProvider()) {
+      unanswered();
+    } else if (accepted && isUpgrade()) {
+      // The gateway answers the caller's handshake before it makes its own.
+      written(false);
     } else {
-      // A stream's frames are flushed only when its connection has done reading.
-      channel.eventLoop().execute(permit::finish);
+      replies.completed();
+      answered(accepted);
     }
   }
 
-  private void replied() {
-    Channel connection = newConnection;
-    if (connection != null) {
-      connection.attr(ANSWERED).set(true);
-    }
-    finish();
-  }
-
-  private void failed(Throwable cause) {
-    if (cause instanceof IOException) {
-      finish();
+  private void failed(Throwable error) {
+    if (error instanceof WebClientResponseException reply) {
+      replies.thrown(reply);
+      answered(false);
     } else {
-      leftUnanswered();
+      unanswered();
     }
   }
 
-  /** This side gave up, which does not stop bytes that a new connection has yet to deliver. */
-  private void leftUnanswered() {
-    if (giveUp == null) {
+  private void answered(boolean accepted) {
+    if (permit != null && accepted) {
+      permit.accepted();
+    } else if (permit != null) {
       permit.finish();
     }
   }
 
-  private void finish() {
-    permit.finish();
-    Future<?> timer = giveUp;
-    if (timer != null) {
-      timer.cancel(false);
+  void unanswered() {
+    if (permit != null) {
+      permit.unanswered();
     }
+  }
+
+  /** The gateway's HTTP client is about to write to this connection. */
+  void connected(Connection connection) {
+    if (isUpgrade()) {
+      connection.addHandlerLast(new HandshakePeek(this));
+    }
+  }
+
+  void written(boolean connectionProven) {
+    // Before routing, it is a filter that uses the gateway's client for something else.
+    if (permit != null && isAlreadyRouted(exchange)) {
+      permit.written(connectionProven);
+    }
+  }
+
+  void connectionFailed() {
+    if (isUpgrade()) {
+      unanswered();
+    }
+  }
+
+  void handshakeAnswered(FullHttpResponse reply) {
+    replies.handshakeAnswered(reply);
+    answered(reply.status().code() < FIRST_ERROR_STATUS);
+  }
+
+  /** Where to copy the answer that is about to be written, if back-off rules need it. */
+  @Nullable ReplyStart answering() {
+    return isFromProvider() ? replies.answering() : null;
+  }
+
+  private boolean isFromProvider() {
+    return !refused && !fellBack();
+  }
+
+  private boolean isUpgrade() {
+    URI target = exchange.getAttribute(GATEWAY_REQUEST_URL_ATTR);
+    return target != null && ("ws".equals(target.getScheme()) || "wss".equals(target.getScheme()));
   }
 }

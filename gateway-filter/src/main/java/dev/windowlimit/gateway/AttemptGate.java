@@ -1,23 +1,30 @@
 package dev.windowlimit.gateway;
 
+import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR;
+
+import java.net.URI;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.core.Ordered;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
-/** Stands just before the routing filters, where every attempt passes wherever Retry stands. */
+/** Stands just before the routing filters, where every attempt passes whatever repeats it. */
 public final class AttemptGate implements GlobalFilter, Ordered {
+
+  /** The first routing filter after it is the WebSocket one, at the lowest precedence but one. */
+  static final int ORDER = LOWEST_PRECEDENCE - 2;
 
   @Override
   public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-    Passage passage = Passage.of(exchange);
-    return passage == null ? chain.filter(exchange) : passage.attempt(exchange, chain);
+    URI target = exchange.getAttribute(GATEWAY_REQUEST_URL_ATTR);
+    return target != null && "forward".equals(target.getScheme())
+        ? Passage.forward(exchange, chain)
+        : Passage.route(exchange, chain);
   }
 
-  /** The first routing filter is the WebSocket one, at the lowest precedence but one. */
   @Override
   public int getOrder() {
-    return LOWEST_PRECEDENCE - 2;
+    return ORDER;
   }
 }

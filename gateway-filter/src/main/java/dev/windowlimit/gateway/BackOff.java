@@ -1,8 +1,5 @@
 package dev.windowlimit.gateway;
 
-import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_ATTR;
-import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR;
-
 import dev.windowlimit.admission.Gate;
 import dev.windowlimit.policy.BackOffRule;
 import dev.windowlimit.request.ReplyField;
@@ -16,9 +13,6 @@ import java.util.Date;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import org.springframework.web.server.ServerWebExchange;
-import reactor.netty.Connection;
-import reactor.netty.http.client.HttpClientResponse;
 
 /** Pauses a channel when the provider's reply, as the provider sent it, matches a rule. */
 final class BackOff {
@@ -31,17 +25,19 @@ final class BackOff {
       return rule.statuses().isEmpty() || rule.statuses().contains(status);
     }
 
-    boolean matches(HttpHeaders headers, List<byte[]> body) {
-      if (field != null) {
-        return anyListed(
-            field
-                .read(
-                    body,
-                    headers.get(HttpHeaderNames.CONTENT_ENCODING),
-                    headers.get(HttpHeaderNames.CONTENT_TYPE))
-                .values());
+    boolean matches(HttpHeaders headers, List<byte[]> body, Gate gate) {
+      if (field == null) {
+        return header == null || anyListed(headers.getAll(header));
       }
-      return header == null || anyListed(headers.getAll(header));
+      ReplyField.Reading reading =
+          field.read(
+              body,
+              headers.get(HttpHeaderNames.CONTENT_ENCODING),
+              headers.get(HttpHeaderNames.CONTENT_TYPE));
+      if (reading.problem() != null) {
+        gate.warnOnce("A back-off rule cannot read a reply, because " + reading.problem() + ".");
+      }
+      return anyListed(reading.values());
     }
 
     private boolean anyListed(List<String> found) {
@@ -62,36 +58,30 @@ final class BackOff {
         : new Matcher(rule, null, field == null ? null : new ReplyField(field));
   }
 
-  /** Call this as the reply's headers arrive, on their event loop, before any of its body. */
-  void watch(ServerWebExchange exchange, Gate gate) {
-    if (matchers.isEmpty()) {
-      return;
-    }
-    HttpClientResponse reply = exchange.getAttribute(CLIENT_RESPONSE_ATTR);
-    Connection connection = exchange.getAttribute(CLIENT_RESPONSE_CONN_ATTR);
-    if (reply == null || connection == null) {
-      return;
-    }
-    int status = reply.status().code();
-    HttpHeaders headers = reply.responseHeaders();
+  boolean hasRules() {
+    return !matchers.isEmpty();
+  }
+
+  /** Judges a reply by its head, or returns where to put its body if the rules need that. */
+  @Nullable ReplyStart judge(int status, HttpHeaders headers, Gate gate) {
     for (Matcher matcher : matchers) {
       if (!matcher.appliesTo(status)) {
         continue;
       }
       if (matcher.field() != null) {
-        connection.addHandlerLast(new ReplyPeek(body -> judge(status, headers, body, gate)));
-        return;
+        return new ReplyStart(body -> judge(status, headers, body, gate));
       }
-      if (matcher.matches(headers, List.of())) {
+      if (matcher.matches(headers, List.of(), gate)) {
         pause(matcher.rule(), headers, gate);
-        return;
+        break;
       }
     }
+    return null;
   }
 
   private void judge(int status, HttpHeaders headers, List<byte[]> body, Gate gate) {
     for (Matcher matcher : matchers) {
-      if (matcher.appliesTo(status) && matcher.matches(headers, body)) {
+      if (matcher.appliesTo(status) && matcher.matches(headers, body, gate)) {
         pause(matcher.rule(), headers, gate);
         return;
       }

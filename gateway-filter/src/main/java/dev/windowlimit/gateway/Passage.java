@@ -1,12 +1,15 @@
 package dev.windowlimit.gateway;
 
-import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
+import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.isAlreadyRouted;
 
 import dev.windowlimit.admission.Decision;
 import dev.windowlimit.admission.Gate;
 import dev.windowlimit.admission.Permit;
+import dev.windowlimit.admission.Recount;
+import dev.windowlimit.policy.Channel;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Refusal;
+import dev.windowlimit.request.Body;
 import dev.windowlimit.request.Connections;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
@@ -20,25 +23,35 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 import reactor.netty.Connection;
 
-/** One request's way from the route filter to the provider, kept in the exchange. */
-final class Passage {
+/**
+ * One request's way from a route's filter to the provider, kept in the exchange. It is not tied to
+ * the route, which a later filter may replace. A request that is forwarded to another limited route
+ * has a passage for each, and every attempt needs a permit from all of them.
+ */
+final class Passage implements Recount {
 
   private static final String ATTRIBUTE = Passage.class.getName();
 
-  private final @Nullable Object route;
+  private final ServerWebExchange exchange;
+  private final WindowLimitFilter filter;
   private final Gate gate;
-  private final WindowLimitFilter.Setup setup;
+  private final @Nullable Passage outer;
   private final Executor eventLoop;
+  private volatile WindowLimitFilter.Setup setup;
+  private volatile Body body = Body.EMPTY;
   private volatile @Nullable Demand demand;
-  private volatile @Nullable Permit permit;
+  private volatile @Nullable Attempt attempt;
   private volatile @Nullable Refusal refusal;
-  private volatile boolean ended;
+  private volatile boolean forwarded;
   private volatile boolean fieldsPromised;
 
-  private Passage(ServerWebExchange exchange, Gate gate, WindowLimitFilter.Setup setup) {
-    this.route = exchange.getAttribute(GATEWAY_ROUTE_ATTR);
+  private Passage(
+      ServerWebExchange exchange, WindowLimitFilter filter, Gate gate, @Nullable Passage outer) {
+    this.exchange = exchange;
+    this.filter = filter;
     this.gate = gate;
-    this.setup = setup;
+    this.outer = outer;
+    this.setup = filter.setupFor(gate.channel());
     Connection connection = Connections.of(exchange.getRequest());
     this.eventLoop =
         connection != null
@@ -47,117 +60,189 @@ final class Passage {
   }
 
   /** A {@code Retry} in front of the filter begins a new passage for each attempt. */
-  static Passage begin(ServerWebExchange exchange, Gate gate, WindowLimitFilter.Setup setup) {
-    Passage passage = new Passage(exchange, gate, setup);
-    passage.fieldsPromised =
-        exchange.getAttributes().put(ATTRIBUTE, passage) instanceof Passage earlier
-            && earlier.fieldsPromised;
+  static Passage begin(ServerWebExchange exchange, WindowLimitFilter filter, Gate gate) {
+    Passage last = exchange.getAttribute(ATTRIBUTE);
+    Passage repeated = find(last, filter);
+    Passage passage = new Passage(exchange, filter, gate, repeated == null ? last : repeated.outer);
+    passage.fieldsPromised = last != null && last.fieldsPromised;
+    exchange.getAttributes().put(ATTRIBUTE, passage);
+    if (isAlreadyRouted(exchange)) {
+      gate.warnOnce(
+          "A filter in front of WindowLimit on route '%s' has sent the request already, so the limit cannot hold. Put that filter after WindowLimit."
+              .formatted(filter.sender().name()));
+    }
     return passage;
   }
 
-  /** Null if the route has no such filter. A fallback route shares the exchange's attributes. */
-  @SuppressWarnings("ReferenceEquality")
-  static @Nullable Passage of(ServerWebExchange exchange) {
-    Passage passage = exchange.getAttribute(ATTRIBUTE);
-    return passage != null && passage.route == exchange.getAttribute(GATEWAY_ROUTE_ATTR)
-        ? passage
-        : null;
+  private static @Nullable Passage find(@Nullable Passage from, WindowLimitFilter filter) {
+    return from == null || from.filter.equals(filter) ? from : find(from.outer, filter);
+  }
+
+  /** Goes on after a {@code Retry}, which also takes the request back from a fallback route. */
+  static Mono<Void> retry(
+      ServerWebExchange exchange, WindowLimitFilter filter, GatewayFilterChain chain) {
+    Passage passage = find(exchange.getAttribute(ATTRIBUTE), filter);
+    if (passage == null) {
+      return chain.filter(exchange);
+    }
+    exchange.getAttributes().put(ATTRIBUTE, passage);
+    return passage.pass(false, passAll(passage.outer, false, chain.filter(exchange)));
+  }
+
+  /** Goes on to the routing filters. */
+  static Mono<Void> route(ServerWebExchange exchange, GatewayFilterChain chain) {
+    return passAll(exchange.getAttribute(ATTRIBUTE), true, chain.filter(exchange));
+  }
+
+  /** Goes on to a controller, which may send, or to another route, which comes to routing again. */
+  static Mono<Void> forward(ServerWebExchange exchange, GatewayFilterChain chain) {
+    for (Passage each = exchange.getAttribute(ATTRIBUTE); each != null; each = each.outer) {
+      each.forwarded = true;
+    }
+    return chain.filter(exchange);
+  }
+
+  private static Mono<Void> passAll(@Nullable Passage from, boolean routing, Mono<Void> rest) {
+    if (from == null) {
+      return rest;
+    }
+    Mono<Void> outward =
+        from.outer == null ? rest : Mono.defer(() -> passAll(from.outer, routing, rest));
+    return from.fellBack() ? outward : from.pass(routing, outward);
+  }
+
+  /** Runs the rest under the present attempt, or under a new one if that has been used. */
+  private Mono<Void> pass(boolean routing, Mono<Void> rest) {
+    Attempt present = attempt;
+    if (present == null || !present.covers(routing)) {
+      return nextAttempt(next -> pass(routing, rest));
+    }
+    return present.run(
+        routing ? rest.contextWrite(context -> SendObserver.with(context, present)) : rest);
+  }
+
+  private boolean fellBack() {
+    Attempt present = attempt;
+    return present == null || present.fellBack();
+  }
+
+  WindowLimitFilter.Setup setup() {
+    return setup;
   }
 
   /** Waits for the first attempt's permit, then goes on with the chain. */
-  Mono<Void> admit(ServerWebExchange exchange, GatewayFilterChain chain, Demand counted) {
+  Mono<Void> admit(ServerWebExchange onward, GatewayFilterChain chain, Body read, Demand counted) {
+    body = read;
     demand = counted;
-    return acquire(exchange, counted, granted -> chain.filter(exchange));
+    return goOn(onward, chain);
   }
 
-  /** Forwards one attempt. The first has its permit; a later one waits for its own. */
-  Mono<Void> attempt(ServerWebExchange exchange, GatewayFilterChain chain) {
+  /** Goes on with the chain. A request that was not counted, as in a dry run, needs no permit. */
+  Mono<Void> goOn(ServerWebExchange onward, GatewayFilterChain chain) {
+    return nextAttempt(first -> first.run(chain.filter(watchingAnswers(onward))));
+  }
+
+  private Mono<Void> nextAttempt(Function<Attempt, Mono<Void>> proceed) {
     Demand counted = demand;
     if (counted == null) {
-      return chain
-          .filter(exchange)
-          .doOnSuccess(done -> setup.backOff().watch(exchange, gate.dryRun()));
+      return proceed.apply(beginAttempt(null, gate.dryRun()));
     }
-    Permit first = permit;
-    if (first != null && first.begin()) {
-      return forward(exchange, chain, first);
-    }
-    return acquire(
-        exchange, counted, next -> next.begin() ? forward(exchange, chain, next) : Mono.empty());
-  }
-
-  private Mono<Void> acquire(
-      ServerWebExchange exchange, Demand counted, Function<Permit, Mono<Void>> proceed) {
     refusal = null;
-    return gate.acquire(setup.sender(), counted, eventLoop)
+    return gate.acquire(filter.sender(), counted, this, eventLoop)
         .flatMap(
             decision -> {
               if (decision instanceof Decision.Refused refused) {
-                return refuse(exchange, refused.refusal());
+                return refuse(refused.refusal());
               }
-              Permit granted = (Permit) decision;
-              permit = granted;
-              if (ended) {
-                // The caller left on another thread, just before the permit was there to be seen.
-                granted.abandon();
-                return Mono.empty();
-              }
-              promiseFields(exchange);
-              return proceed.apply(granted);
+              Permit permit = (Permit) decision;
+              promiseFields();
+              return permit.begin() ? proceed.apply(beginAttempt(permit, gate)) : Mono.empty();
             });
   }
 
-  private Mono<Void> forward(ServerWebExchange exchange, GatewayFilterChain chain, Permit begun) {
-    return new Attempt(begun)
-        .run(Mono.defer(() -> chain.filter(exchange)), () -> setup.backOff().watch(exchange, gate));
+  private Attempt beginAttempt(@Nullable Permit permit, Gate backingOff) {
+    ReplyWatch replies = new ReplyWatch(exchange, backOff(), backingOff);
+    Attempt next =
+        new Attempt(exchange, permit, replies, () -> !forwarded && filter.onlyRoutingSends());
+    attempt = next;
+    return next;
   }
 
-  /** A later filter may have answered by itself, and then the permit goes back. */
-  void end() {
-    ended = true;
-    Permit last = permit;
-    if (last != null) {
-      last.abandon();
+  private BackOff backOff() {
+    return filter.setupFor(gate.channel()).backOff();
+  }
+
+  private ServerWebExchange watchingAnswers(ServerWebExchange onward) {
+    return backOff().hasRules()
+        ? onward.mutate().response(new AnswerPeek(onward.getResponse(), this::answering)).build()
+        : onward;
+  }
+
+  private @Nullable ReplyStart answering() {
+    Attempt present = attempt;
+    return present == null ? null : present.answering();
+  }
+
+  @Override
+  public Mono<Demand> under(Channel channel) {
+    if (setup.channel().equals(channel)) {
+      return Mono.empty();
     }
+    return Mono.defer(
+            () -> {
+              setup = filter.setupFor(channel);
+              return setup.reader().read(exchange, body);
+            })
+        .doOnNext(counted -> demand = counted)
+        .subscribeOn(Schedulers.fromExecutor(eventLoop));
   }
 
   /** The rest of the body is still coming, so the connection cannot take another request. */
-  <T> Mono<T> refuseUnread(ServerWebExchange exchange, Refusal cause) {
+  <T> Mono<T> refuseUnread(Refusal cause) {
     exchange.getResponse().getHeaders().set(HttpHeaders.CONNECTION, "close");
     Connection connection = Connections.of(exchange.getRequest());
     if (connection != null) {
       LingeringClose.addTo(connection.channel());
     }
-    return refuseUncounted(exchange, cause);
+    return refuseUncounted(cause);
   }
 
-  <T> Mono<T> refuseUncounted(ServerWebExchange exchange, Refusal cause) {
-    gate.refused(setup.sender(), 1, cause);
-    return refuse(exchange, cause);
+  <T> Mono<T> refuseUncounted(Refusal cause) {
+    gate.refused(filter.sender(), 1, cause);
+    return refuse(cause);
   }
 
   // As with a provider's reply, only the status is set here: outer filters may yet change the
   // answer, or try again, and they need a response that is not committed.
-  <T> Mono<T> refuse(ServerWebExchange exchange, Refusal cause) {
+  <T> Mono<T> refuse(Refusal cause) {
     refusal = cause;
+    for (Passage each = exchange.getAttribute(ATTRIBUTE); each != null; each = each.outer) {
+      Attempt present = each.attempt;
+      if (present != null) {
+        present.refused();
+      }
+    }
     exchange.getResponse().setStatusCode(HttpStatusCode.valueOf(Problem.statusOf(cause)));
     return Mono.empty();
   }
 
   /** Writes the refusal, if the last attempt got one and no other filter has answered. */
-  Mono<Void> writeRefusal(ServerHttpResponse response) {
-    Refusal cause = refusal;
-    if (cause == null || response.isCommitted()) {
-      return Mono.empty();
+  static Mono<Void> writeRefusal(ServerWebExchange exchange) {
+    ServerHttpResponse response = exchange.getResponse();
+    for (Passage each = exchange.getAttribute(ATTRIBUTE); each != null; each = each.outer) {
+      Refusal cause = each.refusal;
+      if (cause != null && !response.isCommitted()) {
+        if (Problem.statusOf(cause) == Problem.TOO_MANY_REQUESTS) {
+          each.setup.fields().addTo(response.getHeaders(), cause.quota());
+        }
+        return Problem.write(cause, response);
+      }
     }
-    if (Problem.statusOf(cause) == Problem.TOO_MANY_REQUESTS) {
-      setup.fields().addTo(response.getHeaders(), cause.quota());
-    }
-    return Problem.write(cause, response);
+    return Mono.empty();
   }
 
   /** A forwarded request's answer gets the last attempt's fields, whoever writes it. */
-  private void promiseFields(ServerWebExchange exchange) {
+  private void promiseFields() {
     if (fieldsPromised) {
       return;
     }
@@ -166,7 +251,8 @@ final class Passage {
     response.beforeCommit(
         () -> {
           Passage last = exchange.getRequiredAttribute(ATTRIBUTE);
-          Permit used = last.permit;
+          Attempt present = last.attempt;
+          Permit used = present == null ? null : present.permit();
           if (used != null && last.refusal == null) {
             last.setup.fields().addTo(response.getHeaders(), used.quota());
           }

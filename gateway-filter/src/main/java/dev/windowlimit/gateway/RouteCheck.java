@@ -2,6 +2,7 @@ package dev.windowlimit.gateway;
 
 import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory.Config;
 import dev.windowlimit.policy.Channel;
+import dev.windowlimit.policy.InvalidConfigurationException;
 import dev.windowlimit.policy.Section;
 import dev.windowlimit.request.Selector;
 import java.util.Collection;
@@ -16,6 +17,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.FilterDefinition;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
 import org.springframework.cloud.gateway.handler.predicate.PredicateDefinition;
 import org.springframework.cloud.gateway.route.Route;
@@ -64,18 +66,47 @@ public final class RouteCheck {
 
   /** Checks a route from properties or a repository. */
   public void add(RouteDefinition route, List<FilterDefinition> defaultFilters) {
+    List<FilterDefinition> filters =
+        Stream.concat(defaultFilters.stream(), orNone(route.getFilters()).stream()).toList();
     List<RoutePolicy> policies =
-        Stream.concat(defaultFilters.stream(), orNone(route.getFilters()).stream())
+        filters.stream()
             .filter(filter -> factory.name().equals(filter.getName()))
             .map(filter -> read(route, filter))
             .toList();
-    add(String.valueOf(route.getId()), policies, variable -> mayCapture(route, variable));
+    String routeId = String.valueOf(route.getId());
+    String grpc = StockFilter.JSON_TO_GRPC.nameInYaml();
+    if (!policies.isEmpty() && filters.stream().anyMatch(filter -> grpc.equals(filter.getName()))) {
+      throw sendsFirst(routeId);
+    }
+    add(routeId, policies, variable -> mayCapture(route, variable));
   }
 
-  /** Checks a route that was built in Java. */
+  /** Checks a route that has been built, in Java or at an earlier refresh. */
   public void add(Route route) {
     List<RoutePolicy> policies = RouteFilter.on(route).stream().map(RouteFilter::policy).toList();
+    for (GatewayFilter filter : route.getFilters()) {
+      if (!policies.isEmpty() && StockFilter.JSON_TO_GRPC.is(filter)) {
+        throw sendsFirst(route.getId());
+      }
+      if (StockFilter.unwrap(filter) instanceof RouteFilter
+          && RouteFilter.orderOf(filter) >= AttemptGate.ORDER) {
+        throw Section.ofRoute(route.getId())
+            .mistake(
+                "WindowLimit",
+                "has no order, or one so late that the gateway would send before it",
+                "Add it with the factory's addTo method, or wrap it in an OrderedGatewayFilter.");
+      }
+    }
     add(route.getId(), policies, variable -> true);
+  }
+
+  private static InvalidConfigurationException sendsFirst(String routeId) {
+    return Section.ofRoute(routeId)
+        .mistake(
+            "WindowLimit",
+            "cannot limit JsonToGrpc, which sends before all other filters of its route",
+            "Move JsonToGrpc to a second route that callers cannot reach, and give this one a"
+                + " forward: uri that leads there.");
   }
 
   private void add(String routeId, List<RoutePolicy> policies, Predicate<String> isVariable) {

@@ -6,8 +6,9 @@ import java.util.List;
 import java.util.Map;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
-import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
 import org.springframework.cloud.gateway.route.Route;
+import org.springframework.core.Ordered;
+import org.springframework.core.annotation.AnnotationAwareOrderComparator;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
@@ -31,15 +32,21 @@ record RouteFilter(RoutePolicy policy, WindowLimitFilter limiting) implements Ga
   static List<RouteFilter> on(Route route) {
     List<RouteFilter> found = new ArrayList<>();
     for (GatewayFilter each : route.getFilters()) {
-      GatewayFilter filter = each;
-      while (filter instanceof OrderedGatewayFilter ordered) {
-        filter = ordered.getDelegate();
-      }
-      if (filter instanceof RouteFilter ours) {
+      if (StockFilter.unwrap(each) instanceof RouteFilter ours) {
         found.add(ours);
       }
     }
     return found;
+  }
+
+  /** All of a route's filters, in the order in which they run. */
+  static List<GatewayFilter> inOrder(Route route) {
+    return route.getFilters().stream().sorted(AnnotationAwareOrderComparator.INSTANCE).toList();
+  }
+
+  /** Where the gateway puts one of a route's filters in its chain. */
+  static int orderOf(GatewayFilter filter) {
+    return filter instanceof Ordered ordered ? ordered.getOrder() : Ordered.LOWEST_PRECEDENCE;
   }
 
   @Override

@@ -24,8 +24,9 @@ import reactor.core.publisher.Mono;
 
 /**
  * A route's {@code WindowLimit} filter. The wait happens here, so the filters after it (a circuit
- * breaker, a signer, the load balancer) run only once there is room. {@link AttemptGate} spends the
- * permit, and {@link AnswerWriter} writes refusals.
+ * breaker, a signer, the load balancer) run only once there is room. Whatever it passes on is
+ * charged. {@link AttemptGate} and {@link RetryCheckpoint} get the permits of further attempts, and
+ * {@link AnswerWriter} writes refusals.
  */
 public final class WindowLimitFilter implements GatewayFilter {
 
@@ -33,23 +34,20 @@ public final class WindowLimitFilter implements GatewayFilter {
    * What all routes' filters share.
    *
    * @param gates the channels
+   * @param routes the routes in force
    * @param bodies the reader of bodies
    * @param keyResolvers finds the bean of a {@code bean:} selector
    * @param maxBodySize the most bytes that a body may inflate to
    */
   public record Context(
       Gates gates,
+      LiveRoutes routes,
       BodyReader bodies,
       Function<String, KeyResolver> keyResolvers,
       int maxBodySize) {}
 
   /** What follows from one version of the channel's settings. */
-  record Setup(
-      Channel channel,
-      Sender sender,
-      DemandReader reader,
-      BackOff backOff,
-      RateLimitFields fields) {}
+  record Setup(Channel channel, DemandReader reader, BackOff backOff, RateLimitFields fields) {}
 
   private static final int SMALL_BODY_BYTES = 4096;
 
@@ -91,37 +89,40 @@ public final class WindowLimitFilter implements GatewayFilter {
   @Override
   public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
     Gate gate = context.gates().gate(channel);
-    Setup current = setupFor(gate.channel());
-    Passage passage = Passage.begin(exchange, gate, current);
+    Passage passage = Passage.begin(exchange, this, gate);
+    Setup current = passage.setup();
     if (sender.dryRun()) {
-      return rehearse(exchange, chain, gate, current);
+      return passage.goOn(rehearse(exchange, gate, current), chain);
     }
     if (current.reader().readsNothing() && isSmall(exchange.getRequest())) {
       Refusal full = gate.refuseIfFull(sender);
       if (full != null) {
-        return passage.refuse(exchange, full);
+        return passage.refuse(full);
       }
     }
     return context
         .bodies()
         .read(exchange, sender.priority())
-        .onErrorResume(RefusedException.class, e -> passage.refuseUnread(exchange, e.refusal()))
+        .onErrorResume(RefusedException.class, e -> passage.refuseUnread(e.refusal()))
         .flatMap(
             body ->
                 current
                     .reader()
                     .read(exchange, body)
                     .onErrorResume(
-                        RefusedException.class, e -> passage.refuseUncounted(exchange, e.refusal()))
+                        RefusedException.class, e -> passage.refuseUncounted(e.refusal()))
                     .flatMap(
                         demand ->
                             passage.admit(
-                                with(exchange, body.replay(exchange.getRequest())), chain, demand))
-                    .doFinally(
-                        signal -> {
-                          passage.end();
-                          body.release();
-                        }));
+                                with(exchange, body.replay(exchange.getRequest())),
+                                chain,
+                                body,
+                                demand))
+                    .doFinally(signal -> body.release()));
+  }
+
+  boolean onlyRoutingSends() {
+    return context.routes().onlyStockFiltersFollow(this);
   }
 
   /** A body that the server can discard unread, and keep the connection. */
@@ -130,8 +131,7 @@ public final class WindowLimitFilter implements GatewayFilter {
     return length >= 0 && length <= SMALL_BODY_BYTES;
   }
 
-  private Mono<Void> rehearse(
-      ServerWebExchange exchange, GatewayFilterChain chain, Gate gate, Setup current) {
+  private ServerWebExchange rehearse(ServerWebExchange exchange, Gate gate, Setup current) {
     ServerHttpRequest watched =
         context
             .bodies()
@@ -152,7 +152,7 @@ public final class WindowLimitFilter implements GatewayFilter {
                                 gate.refused(sender, 1, e.refusal());
                               }
                             }));
-    return chain.filter(with(exchange, watched));
+    return with(exchange, watched);
   }
 
   private static ServerWebExchange with(ServerWebExchange exchange, ServerHttpRequest request) {
@@ -162,7 +162,7 @@ public final class WindowLimitFilter implements GatewayFilter {
   }
 
   @SuppressWarnings("ReferenceEquality") // Comparing the records would cost on every request.
-  private Setup setupFor(Channel current) {
+  Setup setupFor(Channel current) {
     Setup known = setup;
     if (known.channel() != current) {
       known = setUp(current);
@@ -182,13 +182,13 @@ public final class WindowLimitFilter implements GatewayFilter {
     boolean capped = current.limits().stream().anyMatch(Limit::capsRecipients);
     DemandReader reader =
         new DemandReader(
-            counting,
+            // Only the route that came with the channel's settings is known to suit them.
+            current.equals(channel) ? counting : context.routes().countingOf(this),
             per,
             context.keyResolvers(),
             context.maxBodySize(),
             capped ? context.gates().maxRecipients() : 0);
-    return new Setup(
-        current, sender, reader, new BackOff(current.backOff()), new RateLimitFields(current));
+    return new Setup(current, reader, new BackOff(current.backOff()), new RateLimitFields(current));
   }
 
   @Override

@@ -2,6 +2,7 @@ package dev.windowlimit.policy;
 
 import java.time.Duration;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a provider allows.
@@ -9,7 +10,7 @@ import java.util.List;
  * @param name the channel's name, or the id of the route whose {@code limit} made it
  * @param ofRoute whether a route's {@code limit} made it
  * @param limits the limits that a request must all fit
- * @param margin the allowance for uneven network delay
+ * @param margin how much the network delay may vary, unless that is learnt from the replies
  * @param backOff the replies that pause the channel; the first match wins
  * @param maxQueued the most requests that wait on one gateway
  */
@@ -17,11 +18,13 @@ public record Channel(
     String name,
     boolean ofRoute,
     List<Limit> limits,
-    Duration margin,
+    @Nullable Duration margin,
     List<BackOffRule> backOff,
     int maxQueued) {
 
-  public static final Duration DEFAULT_MARGIN = Duration.ofMillis(10);
+  /** Replies do not show small differences between the ways there and back. */
+  private static final Duration LEAST_LEARNT_MARGIN = Duration.ofMillis(10);
+
   public static final int DEFAULT_MAX_QUEUED = 10_000;
 
   public Channel {
@@ -32,7 +35,12 @@ public record Channel(
   /** The channel that a route's {@code limit} argument makes. */
   public static Channel ofRoute(String routeId, Rate rate) {
     List<Limit> limits = List.of(Limit.of(routeId, rate));
-    return new Channel(routeId, true, limits, DEFAULT_MARGIN, List.of(), DEFAULT_MAX_QUEUED);
+    return new Channel(routeId, true, limits, null, List.of(), DEFAULT_MAX_QUEUED);
+  }
+
+  /** How much longer than its window every send counts. */
+  public Duration fixedMargin() {
+    return margin == null ? LEAST_LEARNT_MARGIN : margin;
   }
 
   /** Keeps a route's own channel apart from a named channel that is called the same. */

@@ -1,6 +1,7 @@
 package dev.windowlimit.policy;
 
 import java.time.Duration;
+import java.util.Objects;
 
 /**
  * How a route, or a sender in Java, uses a channel.
@@ -22,6 +23,9 @@ public record Sender(
   public static final Duration LONGEST_WAIT = Duration.ofDays(1);
 
   public Sender {
+    Objects.requireNonNull(name, "A sender needs a name");
+    Objects.requireNonNull(priority, "A sender needs a priority");
+    Objects.requireNonNull(whenRedisFails, "A sender needs a whenRedisFails");
     if (maxWait.isNegative() || maxWait.compareTo(LONGEST_WAIT) > 0) {
       throw new IllegalArgumentException("max-wait must be from 0 to 1d, not " + maxWait);
     }

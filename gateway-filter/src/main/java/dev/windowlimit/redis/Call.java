@@ -31,13 +31,26 @@ public record Call(
    * @param stock taken ahead and not yet spent
    * @param corrections to own windows
    * @param openGrants the grants whose own windows may yet need a correction, oldest first
+   * @param replies the provider's replies since the last report
+   * @param lag the longest before this call that its sends may count
    */
   public record Report(
       Amount sent,
       Amount held,
       Amount stock,
       List<Correction> corrections,
-      List<Long> openGrants) {}
+      List<Long> openGrants,
+      Replies replies,
+      long lag) {}
+
+  /**
+   * How long the provider took to accept some sends.
+   *
+   * @param count how many were timed
+   * @param took the sum of their times
+   * @param fastest the shortest time
+   */
+  public record Replies(long count, long took, long fastest) {}
 
   /**
    * A permit that did not go out within its own window's grace.

@@ -88,7 +88,7 @@ public final class Exchange {
       OwnWindow window = correction.window();
       ownWindows.add(window);
       out.count(numberOf(window.rule())).number(correction.grant()).number(window.cost());
-      out.flag(correction.sent());
+      out.flag(correction.sent()).flag(window.isQueueable());
     }
     return out.toArray();
   }
@@ -135,7 +135,10 @@ public final class Exchange {
   private byte[] writeRules(Instant now) {
     Bytes out = new Bytes();
     for (Rule rule : rules) {
-      rule.write(out, rule.limit().isShared() ? session.copyOf(rule).cursor() : 0, now);
+      // A correction can have a rule from before a refresh, which must not cut its key's life
+      // short.
+      long keptFor = channel.all().contains(rule) ? 0 : channel.longestSpan();
+      rule.write(out, rule.limit().isShared() ? session.copyOf(rule).cursor() : 0, keptFor, now);
     }
     return out.toArray();
   }
@@ -157,7 +160,11 @@ public final class Exchange {
   public Reply read(byte[] reply, long sentAt) {
     ByteBuffer in = ByteBuffer.wrap(reply);
     boolean replayed = in.get() == 1;
-    Reply.Moment moment = new Reply.Moment(Bytes.readNumber(in), sentAt);
+    long scriptTime = Bytes.readNumber(in);
+    long lag = Bytes.readNumber(in);
+    Reply.Silent silent = new Reply.Silent(Reply.readAmount(in), Bytes.readNumber(in));
+    Reply.Moment moment = new Reply.Moment(scriptTime, sentAt, lag, silent);
+    long freedAt = Bytes.readNumber(in);
     long pausedUntil = moment.toLocal(Bytes.readNumber(in));
     long closedUntil = moment.toLocal(Bytes.readNumber(in));
     // Stock may yet come back, so it rules nothing out.
@@ -200,6 +207,8 @@ public final class Exchange {
         verdicts,
         stock,
         stockChange,
+        lag,
+        freedAt,
         pausedUntil,
         closedUntil,
         shared,

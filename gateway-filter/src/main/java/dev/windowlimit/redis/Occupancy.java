@@ -20,6 +20,11 @@ public final class Occupancy {
   private final long paceAt;
   private final long newSendFreeAt;
 
+  /** The part that gateways hold which may be dead, and when it is free if they are. */
+  private final long stuck;
+
+  private final long stuckFreeAt;
+
   private Occupancy(Builder builder, long paceAt) {
     this.rule = builder.rule;
     this.freeAt = builder.freeAt;
@@ -28,6 +33,9 @@ public final class Occupancy {
     this.used = builder.total;
     this.paceAt = paceAt;
     this.newSendFreeAt = builder.newSendFreeAt;
+    Reply.Silent silent = builder.moment.silent();
+    this.stuck = Math.min(builder.inFlight, silent.held().in(rule.limit().counts()));
+    this.stuckFreeAt = builder.moment.toLocal(rule.freeAt(silent.leasesEnd(), builder.periodEnd));
   }
 
   /** The window's rule. */
@@ -57,9 +65,26 @@ public final class Occupancy {
    * gone. Each whole capacity that is ahead takes one more window.
    */
   public long fitAt(long from, Priority priority, long ahead, long cost) {
-    long capacity = rule.capacity(priority);
+    return fitAt(from, rule.capacity(priority), used, ahead, cost);
+  }
+
+  /**
+   * The same if the gateways that have fallen silent are dead. They may only have stalled, so this
+   * tells a caller when to try again, and rules nobody out.
+   */
+  public long fitWithoutSilentAt(long from, Priority priority, long ahead, long cost) {
+    if (stuck == 0) {
+      return from;
+    }
+    long rest = rule.capacity(priority) - stuck;
+    return cost > rest
+        ? stuckFreeAt
+        : Math.min(stuckFreeAt, fitAt(from, rest, used - stuck, ahead, cost));
+  }
+
+  private long fitAt(long from, long capacity, long taken, long ahead, long cost) {
     long windows = (ahead + cost - 1) / capacity;
-    long mustLeave = used + ahead + cost - (windows + 1) * capacity;
+    long mustLeave = taken + ahead + cost - (windows + 1) * capacity;
     long fit = from;
     if (mustLeave > 0) {
       int found = Arrays.binarySearch(freedBy, 0, size, mustLeave);
@@ -119,7 +144,8 @@ public final class Occupancy {
 
     Occupancy build(long paceAt) {
       if (inFlight > 0) {
-        add(newSendFreeAt, inFlight);
+        long earliestSend = moment.script() - (rule.isCalendar() ? 0 : moment.lag());
+        add(moment.toLocal(rule.freeAt(earliestSend, periodEnd)), inFlight);
       }
       return new Occupancy(this, moment.toLocal(paceAt));
     }

@@ -15,6 +15,8 @@ import org.jspecify.annotations.Nullable;
  * @param verdicts one for each ask
  * @param stock the permits that the gateway may keep ahead
  * @param stockChange what that is more than the stock reported; negative to give some back
+ * @param lag how long before its reply a send counts
+ * @param freedAt changes whenever a caller's window gets room back, by a reset or an unused permit
  * @param pausedUntil the end of the channel's pause
  * @param closedUntil the end of the closure that follows lost history
  * @param shared the shared windows, in the order of their rules
@@ -28,6 +30,8 @@ public record Reply(
     List<Verdict> verdicts,
     Amount stock,
     Amount stockChange,
+    long lag,
+    long freedAt,
     long pausedUntil,
     long closedUntil,
     List<Occupancy> shared,
@@ -50,14 +54,18 @@ public record Reply(
 
   /**
    * One moment on both clocks. The script ran after the call was issued, so converted times are
-   * early by the way there: a call made at such a time reaches Redis just when it is due.
+   * early by the way there: a call made at such a time reaches Redis just when it is due. The lag
+   * and the silent gateways of that moment say when the permits in flight can leave their windows.
    */
-  record Moment(long script, long local) {
+  record Moment(long script, long local, long lag, Silent silent) {
 
     long toLocal(long scriptTime) {
       return scriptTime - script + local;
     }
   }
+
+  /** What gateways that may be dead hold, and when their leases end, on the script's clock. */
+  record Silent(Amount held, long leasesEnd) {}
 
   static Amount readAmount(ByteBuffer in) {
     return new Amount(Bytes.readNumber(in), Bytes.readNumber(in));

@@ -92,10 +92,11 @@ public final class Rule {
     return isCalendar() ? Math.max(grace, periodEnd - margin - grantedAt) : grace;
   }
 
-  void write(Bytes out, long cursor, Instant now) {
+  void write(Bytes out, long cursor, long keptFor, Instant now) {
     out.number(rate.limit()).number(limit.reserve());
     out.number(limit.counts() == Limit.Counts.MESSAGES ? 1 : 2);
     out.number(span).number(margin).number(tick).number(grace).fraction(interval()).number(cursor);
+    out.number(keptFor);
     for (int period = -1; period <= 2; period++) {
       out.number(periodStart(now, period));
     }

@@ -11,6 +11,9 @@ public final class Script {
   /** Decides requests. {@link Exchange} writes its arguments and reads its reply. */
   static final Script WINDOW = new Script("window.lua");
 
+  /** Makes keys last longer, for {@link Prolonging}. */
+  static final Script PROLONG = new Script("prolong.lua");
+
   private final byte[] text;
   private final String digest;
 

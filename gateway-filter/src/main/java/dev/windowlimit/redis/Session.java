@@ -60,6 +60,9 @@ public final class Session {
         new Amount[] {report.sent(), report.held(), report.stock(), call.wantedStock()}) {
       out.number(amount.messages()).number(amount.requests());
     }
+    Call.Replies replies = report.replies();
+    out.number(rules.shortestWindow()).number(report.lag());
+    out.number(replies.count()).number(replies.took()).number(replies.fastest());
     return out.toArray();
   }
 

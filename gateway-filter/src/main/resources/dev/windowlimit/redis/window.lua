@@ -1,7 +1,8 @@
 -- One gateway's turn on one channel: settle what it sent, then decide everything it asks for.
 --
 -- Guarantee: a permit occupies its windows from the moment it is granted until one whole window
--- (plus the margin) after its gateway reports it sent, or after that gateway's lease has ended.
+-- (plus the margin) after its send counts. That is the lag before its gateway reports it, or the
+-- end of that gateway's lease.
 -- A permit is granted only if every one of its windows has room, and then it is charged to all.
 --
 -- KEYS[1]  the channel's state, a hash: 'channel', 'pace:<log key>', and 'gateway:<id>' records
@@ -23,6 +24,10 @@ local STOCK_SHARE = 32 -- a gateway may take ahead this part of the free room
 local ORDER_SLACK = 3e4 -- arrivals this close need no order, so gateways need not take turns
 local CATCH_UP = 5e4 -- a paced send may take a slot that it missed by this much
 local LINGER = 6e7 -- keys outlive their window by this, for permits that are long in flight
+local SILENCE = 7.5e5 -- a gateway that holds permits and has not called for this long may be dead
+local MEMORY = 1.2e8 -- the fastest reply is remembered for one to two times this long
+local FEWEST_REPLIES = 16 -- fewer say too little about how fast a reply can be
+local UNKNOWN = 1e15 -- the fastest of no replies
 
 local RECORD = '>ddddddI4c0I4c0I4c0'
 local OWN_HEADER, FIRST_ENTRY, ENTRY_SIZE = '>ddI4', 21, 16
@@ -34,8 +39,9 @@ local min, max, floor, ceil = math.min, math.max, math.floor, math.ceil
 local myField, knownServer, myOpenGrants = 'gateway:' .. ARGV[1], ARGV[2], ARGV[8]
 local sequence, lastSeen, sharedCount, longestSpan, recovery, pauseFor, resume, reset,
   sentMessages, sentRequests, heldMessages, heldRequests,
-  stockMessages, stockRequests, wantedMessages, wantedRequests =
-  decode('>dddddddddddddddd', ARGV[3])
+  stockMessages, stockRequests, wantedMessages, wantedRequests,
+  shortestWindow, reportLag, newReplies, newRepliesTook, newFastest =
+  decode('>ddddddddddddddddddddd', ARGV[3])
 
 local function millis(micros)
   return string.format('%d', ceil(micros / 1000))
@@ -59,9 +65,19 @@ if type(info) == 'string' then
 end
 
 local previous, skew, pausedUntil, closedUntil, resetAt, storedServer = 0, 0, 0, 0, 0, server
+local lastSentAt, freedAt = 0, 0 -- the last report of a send, and of room given back to an own window
+local runFrom, runTo, replies, repliesTook = 0, 0, 0, 0 -- the replies since the last lull
+local fastestFrom, fastest, fastestBefore = 0, UNKNOWN, UNKNOWN
 if state.channel then
-  previous, skew, pausedUntil, closedUntil, resetAt, storedServer =
+  local rest
+  previous, skew, pausedUntil, closedUntil, resetAt, storedServer, rest =
     decode('>dddddI4c0', state.channel)
+  lastSentAt = previous
+  -- The first release ends the record here.
+  if rest < #state.channel then
+    lastSentAt, freedAt, runFrom, runTo, replies, repliesTook, fastestFrom, fastest, fastestBefore =
+      decode('>ddddddddd', state.channel, rest)
+  end
 end
 
 local wall = tonumber(ARGV[9])
@@ -102,10 +118,45 @@ if not replayed then
     pausedUntil = max(pausedUntil, now + pauseFor)
   end
   if reset == 1 then
-    resetAt, sentMessages, sentRequests = now - 1, 0, 0
+    resetAt, freedAt, sentMessages, sentRequests = now - 1, now, 0, 0
   end
 end
 local wiping = reset == 1 and not replayed
+
+---------------------------------------------------------------------------------------------------
+-- The lag: how long before its reply a send counts. A reply that took 30 ms longer than the fastest
+-- can have arrived 30 ms late at most, so the lag is the fastest reply time. Too long a lag is
+-- unsafe, so it is zero until traffic has been steady for long enough to warm up the connections.
+
+local function learnLag()
+  local warmUp = 3 * max(shortestWindow, 1e6)
+  if now > runTo + warmUp + 1e6 then
+    runFrom, replies, repliesTook = now, 0, 0
+  end
+  if now > fastestFrom + MEMORY then
+    fastestBefore = now < fastestFrom + 2 * MEMORY and fastest or UNKNOWN
+    fastestFrom, fastest = now, UNKNOWN
+  end
+  if newReplies > 0 and not replayed then
+    runTo, replies, repliesTook = now, replies + newReplies, repliesTook + newRepliesTook
+    fastest = min(fastest, newFastest)
+  end
+  local least = min(fastest, fastestBefore)
+  if runTo < runFrom + warmUp or replies < FEWEST_REPLIES or least == UNKNOWN then
+    return 0
+  end
+  -- Among few and uneven replies, the fastest possible one has probably not been seen.
+  local doubt = 10 * max(0, repliesTook / replies - least) / replies
+  return max(0, min(floor(least - doubt), shortestWindow))
+end
+
+local lag = learnLag()
+
+-- When the sends of this call count. A calendar period ends at the same moment for all, however
+-- long the way to the provider is, so there nothing is dated back.
+local function sentAt(rule)
+  return rule.periodEnd > 0 and now or now - min(lag, reportLag)
+end
 
 ---------------------------------------------------------------------------------------------------
 -- The other gateways
@@ -113,6 +164,7 @@ local wiping = reset == 1 and not replayed
 local held = { heldMessages, heldRequests } -- permits in flight, on all gateways
 local othersStock = { 0, 0 }
 local lapsed, lapsedAt = { 0, 0 }, 0 -- a silent gateway's permits count as sent at its lease's end
+local silent, silentUntil = { 0, 0 }, 0 -- held by gateways that may be dead, and their lease's end
 local rivals = {} -- gateways with a backlog
 local openGrants = {} -- { ids, oldest id, latest time at which they can have been sent }
 local writes, removals = {}, {} -- to the state
@@ -132,7 +184,10 @@ for field, record in pairs(state) do
     noteOpen(open, min(now, leaseEnd))
     if now < leaseEnd then
       held[1], held[2] = held[1] + messages, held[2] + requests
-      if now < seenAt + STOCK_LIFE then
+      if now > seenAt + SILENCE and messages + requests > 0 then
+        silent[1], silent[2] = silent[1] + messages, silent[2] + requests
+        silentUntil = max(silentUntil, leaseEnd)
+      elseif now < seenAt + STOCK_LIFE then
         othersStock[1], othersStock[2] =
           othersStock[1] + spareMessages, othersStock[2] + spareRequests
       end
@@ -178,9 +233,9 @@ local rules = {}
 do
   local text, at = ARGV[4], 1
   while at < #text do
-    local limit, reserve, unit, span, margin, tick, grace, interval, cursor, a, b, c, d
-    limit, reserve, unit, span, margin, tick, grace, interval, cursor, a, b, c, d, at =
-      decode('>ddddddddddddd', text, at)
+    local limit, reserve, unit, span, margin, tick, grace, interval, cursor, keptFor, a, b, c, d
+    limit, reserve, unit, span, margin, tick, grace, interval, cursor, keptFor, a, b, c, d, at =
+      decode('>dddddddddddddd', text, at)
     -- A send counts while its time is after the cutoff.
     local cutoff, periodEnd, life = now - span, 0, span + tick + LINGER
     if a > 0 then
@@ -196,9 +251,9 @@ do
     end
     rules[#rules + 1] = {
       limit = limit, reserve = reserve, unit = unit, margin = margin, tick = tick, grace = grace,
-      interval = interval, cursor = cursor, cutoff = cutoff, periodEnd = periodEnd, life = life,
-      ownCutoff = max(cutoff - grace, resetAt), used = 0, paceAt = 0,
-      entries = false, head = false, expired = 0, storedCount = 0,
+      interval = interval, cursor = cursor, cutoff = cutoff, periodEnd = periodEnd,
+      life = max(life, keptFor + LINGER), ownCutoff = max(cutoff - grace, resetAt), used = 0,
+      paceAt = 0, entries = false, head = false, expired = 0, storedCount = 0, replaced = wiping,
     }
   end
 end
@@ -285,18 +340,41 @@ local function readLog(index, rule)
   return wanted
 end
 
+-- Writes a log anew whose times were rounded up for a longer window, as far as the end of a month.
+local function redate(index, rule)
+  local stored = redis.call('LRANGE', KEYS[index], '0', '-1')
+  rule.entries, rule.head, rule.expired, rule.storedCount, rule.replaced = {}, false, 0, 0, true
+  for n = 1, #stored do
+    local stamp, before, after = decode('>ddd', stored[n])
+    logSend(rule, min(stamp, lastSentAt), after - before)
+  end
+end
+
 for i = 1, sharedCount do
   local rule = rules[i]
-  local entries = wiping and {} or readLog(i + 1, rule)
-  rule.entries, rule.storedCount = entries, #entries
-  logSend(rule, lapsedAt, lapsed[rule.unit])
-  logSend(rule, now, rule.unit == 1 and sentMessages or sentRequests)
-  if rule.head then
-    rule.used = decode('>d', entries[#entries], 17) - decode('>d', rule.head, 9)
+  local tail = wiping and {} or readLog(i + 1, rule)
+  rule.entries, rule.storedCount = tail, #tail
+  if tail[1] and decode('>d', tail[#tail]) > roundUp(rule, now) then
+    redate(i + 1, rule)
   end
+  logSend(rule, lapsedAt, lapsed[rule.unit])
+  logSend(rule, sentAt(rule), rule.unit == 1 and sentMessages or sentRequests)
+  if rule.head then
+    rule.used = decode('>d', rule.entries[#rule.entries], 17) - decode('>d', rule.head, 9)
+  end
+end
+if sentMessages + sentRequests + lapsedAt > 0 then
+  lastSentAt = now
+end
+
+for i = 1, sharedCount do
+  local rule = rules[i]
   local pace = rule.interval > 0 and not wiping and state['pace:' .. KEYS[i + 1]]
   if pace then
-    rule.paceAt = decode('>d', pace)
+    -- Only a slower rate, before a refresh, can have put the next slot later than this.
+    local inFlight = held[rule.unit]
+    local latest = (inFlight > 0 and now or lastSentAt) + (rule.used + inFlight) * rule.interval
+    rule.paceAt = min(decode('>d', pace), latest)
   end
 end
 
@@ -380,6 +458,11 @@ local function keep(window, log, rule)
   logs[window], ruleOf[window], stored[window], used[window], oldestOf[window] =
     log, rule, total, total, oldest
   if rule.interval > 0 then
+    -- As in a shared window, a slot that a slower rate has set is brought forward.
+    local latest = total > 0 and decode('>d', log, #log - ENTRY_SIZE + 1) + total * rule.interval or 0
+    if paceAt > latest then
+      paceAt, logs[window] = latest, encode('>ddc0', total, latest, sub(log, 17))
+    end
     paceOf[window] = paceAt
   end
 end
@@ -422,6 +505,24 @@ local function append(log, rule, time, amount, newPaceAt)
   return encode('>ddI4c0dd', total + amount, newPaceAt or paceAt, compactAt, entries, time, amount)
 end
 
+-- A send that is dated back goes behind the entries that are no later than it.
+local function insert(log, rule, time, amount)
+  local low, high = 0, (#log - FIRST_ENTRY + 1) / ENTRY_SIZE
+  while low < high do
+    local middle = floor((low + high) / 2)
+    if decode('>d', log, FIRST_ENTRY + middle * ENTRY_SIZE) > time then
+      high = middle
+    else
+      low = middle + 1
+    end
+  end
+  local at = FIRST_ENTRY + low * ENTRY_SIZE
+  if at > #log then
+    return append(log, rule, time, amount)
+  end
+  return encode('>dc0ddc0', decode('>d', log) + amount, sub(log, 9, at - 1), time, amount, sub(log, at))
+end
+
 local function withdraw(log, grant, amount)
   local at = find(log, encode('>d', grant), FIRST_ENTRY, true)
   if not at or (at - FIRST_ENTRY) % ENTRY_SIZE ~= 0 then
@@ -442,15 +543,16 @@ local backlog = ARGV[7]
 local function correct(index)
   local text, at = ARGV[5], 1
   while at < #text do
-    local number, grant, amount, sent
-    number, grant, amount, sent, at = decode('>I4ddB', text, at)
+    local number, grant, amount, sent, queueable
+    number, grant, amount, sent, queueable, at = decode('>I4ddBB', text, at)
     local rule = rules[number]
     local window = indexOf[KEYS[index]] or read(index, rule)
-    local log = withdraw(logs[window], grant, amount)
+    -- A gateway's record outlasts its open grants. Without one, this call may have been here before.
+    local log = state[myField] and withdraw(logs[window], grant, amount) or logs[window]
     if sent == 1 then
-      -- Entries stay in order, and this call's grant keeps its time to itself.
-      local last = #log > FIRST_ENTRY and decode('>d', log, #log - ENTRY_SIZE + 1) or 0
-      log = append(log, rule, max(now - rule.grace, last), amount)
+      log = insert(log, rule, sentAt(rule) - rule.grace, amount)
+    elseif queueable == 1 then
+      freedAt = now
     end
     keep(window, log, rule)
     corrected[window], index = true, index + 1
@@ -578,7 +680,8 @@ if not replayed then
   -- The writes
 
   redis.call('HSET', KEYS[1], myField, record, 'channel',
-    encode('>dddddI4c0', now, skew, pausedUntil, closedUntil, resetAt, #server, server))
+    encode('>dddddI4c0ddddddddd', now, skew, pausedUntil, closedUntil, resetAt, #server, server,
+      lastSentAt, freedAt, runFrom, runTo, replies, repliesTook, fastestFrom, fastest, fastestBefore))
   redis.call('PEXPIRE', KEYS[1], millis(max(longestSpan, pausedUntil - now) + LEASE + LINGER))
   for field, value in pairs(writes) do
     redis.call('HSET', KEYS[1], field, value)
@@ -589,7 +692,7 @@ if not replayed then
 
   for i = 1, sharedCount do
     local rule = rules[i]
-    if wiping then
+    if rule.replaced then
       redis.call('DEL', KEYS[i + 1])
     end
     if rule.expired > 0 then
@@ -629,6 +732,10 @@ if not replayed then
         rule.lifeText = rule.lifeText or millis(rule.life)
         redis.call('SET', KEYS[i], log, 'PX', rule.lifeText)
       end
+    elseif shown[i] and used[i] > 0 then
+      -- The key may have been written for a shorter window, and must last as the refusal says.
+      rule.lifeText = rule.lifeText or millis(rule.life)
+      redis.call('PEXPIRE', KEYS[i], rule.lifeText)
     end
   end
 end
@@ -637,7 +744,8 @@ end
 -- The reply
 
 local reply = {
-  encode('>BdddddddI4c0I4c0I4', replayed and 1 or 0, now, pausedUntil, closedUntil, held[1], held[2],
+  encode('>BddddddddddddI4c0I4c0I4', replayed and 1 or 0, now, lag, silent[1], silent[2], silentUntil,
+    freedAt, pausedUntil, closedUntil, held[1], held[2],
     othersStock[1] + stockMessages, othersStock[2] + stockRequests,
     #server, server, #outcome, outcome, #rivals),
 }

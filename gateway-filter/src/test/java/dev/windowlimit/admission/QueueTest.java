@@ -9,7 +9,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.windowlimit.admission.World.Gateway;
 import dev.windowlimit.admission.World.Request;
-import dev.windowlimit.policy.Channel;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Refusal.Reason;
@@ -171,7 +170,7 @@ class QueueTest {
 
   @Test
   void whenTheQueueIsFullLowerPriorityGivesWay() {
-    World world = new World(World.channel(Channel.DEFAULT_MARGIN, 3, limit("10/1s")));
+    World world = new World(World.channel(null, 3, limit("10/1s")));
     Gateway gateway = world.gateway();
     gateway.send(10);
     List<Request> bulk = gateway.sendMany(4, BULK);

@@ -22,7 +22,9 @@ import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import reactor.core.Disposable;
 import reactor.core.scheduler.Schedulers;
@@ -58,7 +60,7 @@ final class World {
   }
 
   static Channel channel(Limit... limits) {
-    return channel(Channel.DEFAULT_MARGIN, Channel.DEFAULT_MAX_QUEUED, limits);
+    return channel(null, Channel.DEFAULT_MAX_QUEUED, limits);
   }
 
   static Channel channel(Duration margin, int maxQueued, Limit... limits) {
@@ -69,8 +71,17 @@ final class World {
     return AT_ONCE.withMaxWait(Duration.ofMillis(millis));
   }
 
+  /** Changes the limits for the gateways that start from now on. */
+  void startWith(Limit... limits) {
+    channel = channel(limits);
+  }
+
   Gateway gateway() {
-    return new Gateway();
+    return gateway(AdmissionListener.NONE);
+  }
+
+  Gateway gateway(AdmissionListener listener) {
+    return new Gateway(listener);
   }
 
   double now() {
@@ -85,7 +96,7 @@ final class World {
     clock.advanceTimeBy(Duration.of(Math.round(millis * 1000), ChronoUnit.MICROS));
   }
 
-  private void after(double millis, Runnable task) {
+  void after(double millis, Runnable task) {
     if (millis == 0) {
       task.run();
     } else {
@@ -166,7 +177,7 @@ final class World {
     void goOut() {
       if (permit.begin()) {
         sentAt = now();
-        permit.finish();
+        permit.accepted();
       }
     }
   }
@@ -188,11 +199,18 @@ final class World {
     /** From a permit to its send; NaN leaves the send to the test. */
     double sendDelay;
 
+    /** Takes over from {@link #sendDelay}, for sends that take time. */
+    Consumer<Request> provider;
+
+    /** Spoils the replies of Redis. */
+    UnaryOperator<byte[]> tamper = UnaryOperator.identity();
+
+    Recount recount = Recount.NEVER;
     int calls;
 
-    Gateway() {
+    Gateway(AdmissionListener listener) {
       Gates.Settings settings = new Gates.Settings(prefix, "secret", 10_000);
-      gates = new Gates(this, settings, AdmissionListener.NONE, clock, Schedulers.immediate());
+      gates = new Gates(this, settings, listener, clock, Schedulers.immediate());
       gates.configure(List.of(channel));
     }
 
@@ -221,7 +239,9 @@ final class World {
       Request request = new Request(sender, demand);
       requests.add(request);
       request.caller =
-          gate().acquire(sender, demand, Runnable::run).subscribe(made -> decided(request, made));
+          gate()
+              .acquire(sender, demand, recount, Runnable::run)
+              .subscribe(made -> decided(request, made));
       return request;
     }
 
@@ -230,7 +250,9 @@ final class World {
       if (decision instanceof Permit permit) {
         request.permit = permit;
         request.quota = permit.quota();
-        if (!Double.isNaN(sendDelay)) {
+        if (provider != null) {
+          provider.accept(request);
+        } else if (!Double.isNaN(sendDelay)) {
           after(sendDelay, request::goOut);
         }
       } else {
@@ -250,7 +272,7 @@ final class World {
               long time = clock.now(MICROSECONDS) + Math.round(redisClockOffset * 1000);
               byte[] bytes = SuppliedTimeRedis.run(script, keys, arguments, time);
               if (state == Link.UP) {
-                after(oneWay, () -> reply.complete(bytes));
+                after(oneWay, () -> reply.complete(tamper.apply(bytes)));
               }
             });
       }
