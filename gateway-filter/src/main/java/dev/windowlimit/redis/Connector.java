@@ -16,14 +16,18 @@ import io.lettuce.core.resource.NettyCustomizer;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
+import io.netty.util.concurrent.Future;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
+import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.data.redis.connection.RedisConfiguration;
+import org.springframework.data.redis.connection.RedisStandaloneConfiguration;
 import org.springframework.data.redis.connection.lettuce.LettuceClientConfiguration;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 
@@ -37,9 +41,36 @@ final class Connector implements AutoCloseable {
   /** An attempt on a silent server ends soon enough to find its successor within two seconds. */
   private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(1);
 
-  record Connection(
-      StatefulConnection<byte[], byte[]> handle,
-      RedisScriptingAsyncCommands<byte[], byte[]> commands) {}
+  /** A connection, and the calls that it has not answered in time. */
+  static final class Connection {
+    private final StatefulConnection<byte[], byte[]> handle;
+    private final RedisScriptingAsyncCommands<byte[], byte[]> commands;
+    private final Set<Object> overdue = ConcurrentHashMap.newKeySet();
+
+    Connection(
+        StatefulConnection<byte[], byte[]> handle,
+        RedisScriptingAsyncCommands<byte[], byte[]> commands) {
+      this.handle = handle;
+      this.commands = commands;
+    }
+
+    StatefulConnection<byte[], byte[]> handle() {
+      return handle;
+    }
+
+    RedisScriptingAsyncCommands<byte[], byte[]> commands() {
+      return commands;
+    }
+
+    Set<Object> overdue() {
+      return overdue;
+    }
+
+    /** Does not wait: an I/O thread that has ended would never confirm it. */
+    void close() {
+      var unused = handle.closeAsync();
+    }
+  }
 
   private final ClientResources resources;
   private final LettuceConnectionFactory factory;
@@ -47,8 +78,14 @@ final class Connector implements AutoCloseable {
 
   Connector(LettuceConnectionFactory application, Runnable onDisconnect) {
     resources = resourcesLike(application);
-    factory = new LettuceConnectionFactory(serverOf(application), clientLike(application));
-    factory.start();
+    try {
+      factory = new LettuceConnectionFactory(serverOf(application), clientLike(application));
+      factory.start();
+    } catch (Throwable e) {
+      // Each further attempt would leave more threads behind.
+      stopThreads();
+      throw e;
+    }
     factory
         .getRequiredNativeClient()
         .addListener(
@@ -76,13 +113,34 @@ final class Connector implements AutoCloseable {
 
   /** Returns once the I/O threads have caught up with what has arrived for them. */
   void awaitIo() {
-    ioThreads.forEach(thread -> thread.submit(() -> {}).awaitUninterruptibly());
+    for (EventLoop thread : ioThreads) {
+      try {
+        Future<?> caughtUp = thread.submit(() -> {});
+        while (!caughtUp.isDone() && !thread.isShuttingDown()) {
+          caughtUp.awaitUninterruptibly(100);
+        }
+      } catch (RejectedExecutionException ended) {
+        // Nothing more arrives for it.
+      }
+    }
+  }
+
+  /** Whether an I/O thread has ended. Netty starts no other, and still hands it connections. */
+  boolean isBroken() {
+    return ioThreads.stream().anyMatch(EventLoop::isShuttingDown);
   }
 
   @Override
   public void close() {
-    factory.destroy();
-    resources.shutdown(0, 1, TimeUnit.SECONDS).awaitUninterruptibly();
+    try {
+      factory.destroy();
+    } finally {
+      stopThreads();
+    }
+  }
+
+  private void stopThreads() {
+    resources.shutdown(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(5, TimeUnit.SECONDS);
   }
 
   private static RedisConfiguration serverOf(LettuceConnectionFactory application) {
@@ -92,7 +150,17 @@ final class Connector implements AutoCloseable {
             application.getSocketConfiguration())
         .filter(Objects::nonNull)
         .findFirst()
-        .orElseGet(application::getStandaloneConfiguration);
+        .orElseGet(() -> standaloneOf(application));
+  }
+
+  /** A factory that was given its server as a mere RedisConfiguration reports localhost instead. */
+  private static RedisConfiguration standaloneOf(LettuceConnectionFactory application) {
+    DirectFieldAccessor fields = new DirectFieldAccessor(application);
+    return fields.isReadableProperty("configuration")
+            && fields.getPropertyValue("configuration")
+                instanceof RedisStandaloneConfiguration given
+        ? given
+        : application.getStandaloneConfiguration();
   }
 
   private ClientResources resourcesLike(LettuceConnectionFactory application) {

@@ -11,6 +11,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import reactor.core.scheduler.Scheduler;
@@ -25,6 +28,8 @@ import reactor.core.scheduler.Schedulers;
  */
 public final class RedisLink implements ScriptRunner, AutoCloseable {
 
+  private static final Log LOG = LogFactory.getLog(RedisLink.class);
+
   private static final int TICKS = 10;
 
   /** A call with thousands of recipients keeps a healthy Redis busy for a while. */
@@ -34,6 +39,9 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
 
   /** A cold JVM can use up a connection's timeout by loading classes. */
   private static final int FIRST_ATTEMPTS = 3;
+
+  /** A silent connection that cannot be replaced would hold every retry until it ends. */
+  private static final int MAX_OVERDUE = 256;
 
   private final LettuceConnectionFactory application;
   private final Duration timeout;
@@ -82,6 +90,9 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
     // The count begins after the send, which on a cold JVM takes its time.
     call.send();
     pending.add(call);
+    if (closed) {
+      call.failAsClosed();
+    }
     return call.reply.whenComplete((bytes, error) -> pending.remove(call));
   }
 
@@ -90,7 +101,8 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
     closed = true;
     timer.dispose();
     connecting.dispose();
-    pending.forEach(call -> call.fail(new IllegalStateException("The limiter is closed")));
+    firstAttempt.complete(null);
+    pending.forEach(Pending::failAsClosed);
     // Left to the client, a Cluster's connections are closed twice, with a warning for each.
     Connector.Connection last = connection;
     if (last != null) {
@@ -107,15 +119,29 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
   }
 
   private void tick() {
-    if (firstAttempt.isDone() && !pending.isEmpty()) {
-      Connector open = connector;
-      if (open != null) {
-        open.awaitIo();
+    try {
+      if (firstAttempt.isDone() && !pending.isEmpty()) {
+        Connector open = connector;
+        if (open != null) {
+          guarded(open::awaitIo);
+        }
+        pending.forEach(call -> guarded(call::tick));
       }
-      pending.forEach(Pending::tick);
+    } finally {
+      if (!closed) {
+        timer.schedule(this::tick, timeout.toNanos() / TICKS, TimeUnit.NANOSECONDS);
+      }
     }
-    if (!closed) {
-      timer.schedule(this::tick, timeout.toNanos() / TICKS, TimeUnit.NANOSECONDS);
+  }
+
+  /** Runs a step whose failure must not keep the steps after it from running. */
+  private void guarded(Runnable step) {
+    try {
+      step.run();
+    } catch (Throwable e) {
+      if (!closed) {
+        LOG.error("The link to Redis met an unexpected failure, and carries on.", e);
+      }
     }
   }
 
@@ -124,7 +150,13 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
     if (!closed && reconnecting.compareAndSet(false, true)) {
       long sinceLast = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastConnectNanos);
       long delay = Math.max(0, RECONNECT_DELAY_MILLIS - sinceLast);
-      connecting.schedule(this::connect, delay, TimeUnit.MILLISECONDS);
+      try {
+        connecting.schedule(this::connect, delay, TimeUnit.MILLISECONDS);
+      } catch (Throwable e) {
+        // No thread could be started. The next call that fails asks again.
+        connectFailure = e;
+        reconnecting.set(false);
+      }
     }
   }
 
@@ -136,24 +168,38 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
         left--) {
       opened = tryConnect();
     }
-    connection = opened;
+    // A Redis that takes no new clients may still serve those that it has.
+    boolean keepsOld = opened == null && old != null && old.handle().isOpen();
+    if (!keepsOld) {
+      connection = opened;
+    }
     lastConnectNanos = System.nanoTime();
-    firstAttempt.complete(null);
     reconnecting.set(false);
-    if (old != null && !closed) {
-      connecting.schedule(old.handle()::close, timeout.toNanos(), TimeUnit.NANOSECONDS);
+    firstAttempt.complete(null);
+    if (old != null && !keepsOld) {
+      guarded(() -> retire(old));
     }
     if (opened == null) {
       reconnect();
     } else {
       pending.forEach(Pending::send);
-      connectListener.run();
+      guarded(connectListener);
     }
+  }
+
+  /** Gives the calls on it time to be answered. */
+  private void retire(Connector.Connection old) {
+    connecting.schedule(old::close, timeout.toNanos(), TimeUnit.NANOSECONDS);
   }
 
   private Connector.@Nullable Connection tryConnect() {
     try {
       Connector open = connector;
+      if (open != null && open.isBroken()) {
+        connector = null;
+        open.close();
+        open = null;
+      }
       if (open == null) {
         open = new Connector(application, this::reconnect);
         connector = open;
@@ -164,7 +210,7 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
       Connector.Connection opened = open.connect();
       connectFailure = null;
       return opened;
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       connectFailure = e;
       return null;
     }
@@ -175,7 +221,8 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
     private final byte[][] keys;
     private final byte[][] arguments;
     private final CompletableFuture<byte[]> reply = new CompletableFuture<>();
-    private final AtomicBoolean onTheWire = new AtomicBoolean();
+    private final AtomicReference<Connector.@Nullable Connection> awaitedOn =
+        new AtomicReference<>();
     private volatile @Nullable Throwable lastError;
     private int ticks;
 
@@ -187,7 +234,10 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
 
     void send() {
       Connector.Connection current = connection;
-      if (current != null && onTheWire.compareAndSet(false, true)) {
+      if (current != null
+          && !reply.isDone()
+          && current.overdue().size() < MAX_OVERDUE
+          && awaitedOn.compareAndSet(null, current)) {
         send(current, false);
       }
     }
@@ -199,35 +249,41 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
                 ? to.commands().eval(script.text(), ScriptOutputType.VALUE, keys, arguments)
                 : to.commands().evalsha(script.digest(), ScriptOutputType.VALUE, keys, arguments);
         sent.whenComplete((bytes, error) -> received(to, bytes, error));
-      } catch (RuntimeException e) {
+      } catch (Throwable e) {
         received(to, null, e);
       }
     }
 
     private void received(
         Connector.Connection from, byte @Nullable [] bytes, @Nullable Throwable e) {
+      if (e instanceof RedisNoScriptException) {
+        send(from, true);
+        return;
+      }
       if (e == null) {
         reply.complete(bytes);
-      } else if (e instanceof RedisNoScriptException) {
-        send(from, true);
       } else {
         lastError = e;
-        onTheWire.set(false);
-        if (!(e instanceof RedisCommandExecutionException) && from.equals(connection)) {
-          reconnect();
-        }
+      }
+      awaitedOn.set(null);
+      from.overdue().remove(this);
+      if (e != null && !(e instanceof RedisCommandExecutionException) && from.equals(connection)) {
+        reconnect();
       }
     }
 
     void tick() {
       ticks++;
       if (ticks >= TICKS + keys.length / KEYS_PER_EXTRA_TICK) {
-        Throwable cause = connectFailure != null ? connectFailure : lastError;
-        fail(
-            cause != null
-                ? cause
-                : new TimeoutException(
-                    "No answer in " + timeout.toMillis() * ticks / TICKS + " ms"));
+        Connector.Connection silent = awaitedOn.get();
+        reply.completeExceptionally(cause(silent != null));
+        if (silent != null) {
+          silent.overdue().add(this);
+          // The answer may have come just now.
+          if (awaitedOn.get() == null) {
+            silent.overdue().remove(this);
+          }
+        }
         // The server may be a former primary, or the path to it dead.
         reconnect();
       } else if (Integer.bitCount(ticks) == 1) {
@@ -235,8 +291,22 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
       }
     }
 
-    void fail(Throwable cause) {
-      reply.completeExceptionally(cause);
+    /** A failure to connect is the cause only if the call had no open connection to go by. */
+    private Throwable cause(boolean awaited) {
+      Connector.Connection current = connection;
+      Throwable notConnected = connectFailure;
+      if (notConnected != null && (current == null || !current.handle().isOpen())) {
+        return notConnected;
+      }
+      Throwable last = lastError;
+      if (last != null && (!awaited || last instanceof RedisCommandExecutionException)) {
+        return last;
+      }
+      return new TimeoutException("No answer in " + timeout.toMillis() * ticks / TICKS + " ms");
+    }
+
+    void failAsClosed() {
+      reply.completeExceptionally(new IllegalStateException("The limiter is closed"));
     }
   }
 }
