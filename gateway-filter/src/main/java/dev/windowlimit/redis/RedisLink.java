@@ -248,10 +248,17 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
             withText
                 ? to.commands().eval(script.text(), ScriptOutputType.VALUE, keys, arguments)
                 : to.commands().evalsha(script.digest(), ScriptOutputType.VALUE, keys, arguments);
-        sent.whenComplete((bytes, error) -> received(to, bytes, error));
+        sent.whenComplete((bytes, error) -> received(to, bytes, named(error, withText)));
       } catch (Throwable e) {
         received(to, null, e);
       }
+    }
+
+    /** Few of Redis's errors say which command they are about. */
+    private @Nullable Throwable named(@Nullable Throwable e, boolean withText) {
+      return e instanceof RedisCommandExecutionException && !(e instanceof RedisNoScriptException)
+          ? ErrorReply.to(withText ? "EVAL" : "EVALSHA", script, e)
+          : e;
     }
 
     private void received(
