@@ -9,12 +9,9 @@ import dev.windowlimit.gateway.LiveRoutes;
 import dev.windowlimit.gateway.SendObserver;
 import dev.windowlimit.gateway.WindowLimitFilter;
 import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory;
-import dev.windowlimit.policy.InvalidConfigurationException;
 import dev.windowlimit.redis.RedisLink;
 import dev.windowlimit.request.BodyReader;
-import java.util.List;
 import org.apache.commons.logging.LogFactory;
-import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -24,14 +21,11 @@ import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
 import org.springframework.cloud.gateway.route.RouteDefinitionLocator;
 import org.springframework.context.ApplicationContext;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
-import org.springframework.data.redis.connection.ReactiveRedisConnectionFactory;
-import org.springframework.data.redis.connection.RedisConnectionFactory;
-import org.springframework.data.redis.connection.RedisStaticMasterReplicaConfiguration;
-import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 
 /**
  * Adds the {@code WindowLimit} filter and the {@link WindowLimiter} bean to a WebFlux gateway.
@@ -56,8 +50,8 @@ public final class WindowLimitAutoConfiguration {
     }
 
     @Bean(initMethod = "start")
-    RedisLink windowLimitRedisLink(NamedChannels channels, BeanFactory beans) {
-      return new RedisLink(lettuce(beans), channels.running().redisTimeout());
+    RedisLink windowLimitRedisLink(NamedChannels channels, ConfigurableApplicationContext context) {
+      return new RedisLink(ApplicationRedis.find(context), channels.running().redisTimeout());
     }
 
     @Bean
@@ -133,33 +127,6 @@ public final class WindowLimitAutoConfiguration {
     @Bean
     LifecycleStep windowLimitDrain(Gates gates) {
       return LifecycleStep.beforeGracefulShutdown(gates::reopen, gates::drain);
-    }
-
-    /** Applications declare their own factory as either interface. */
-    private static LettuceConnectionFactory lettuce(BeanFactory beans) {
-      for (Class<?> type :
-          List.of(ReactiveRedisConnectionFactory.class, RedisConnectionFactory.class)) {
-        if (beans.getBeanProvider(type).getIfUnique() instanceof LettuceConnectionFactory found) {
-          return requireKnownPrimary(found);
-        }
-      }
-      throw new InvalidConfigurationException(
-          "It needs a LettuceConnectionFactory bean, and the application has none, or several.",
-          "Leave spring.data.redis.client-type unset or set it to lettuce, or declare such a"
-              + " bean. Of several, mark one @Primary.");
-    }
-
-    /** The factory has no getter for a static list of nodes, and reports localhost instead. */
-    private static LettuceConnectionFactory requireKnownPrimary(LettuceConnectionFactory factory) {
-      DirectFieldAccessor fields = new DirectFieldAccessor(factory);
-      if (fields.isReadableProperty("configuration")
-          && fields.getPropertyValue("configuration")
-              instanceof RedisStaticMasterReplicaConfiguration) {
-        throw new InvalidConfigurationException(
-            "Redis is set up as a static master/replica list, which does not say who the primary is.",
-            "Give the primary's address as spring.data.redis.host, or use Sentinel or Cluster.");
-      }
-      return factory;
     }
   }
 

@@ -9,7 +9,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
 import org.springframework.cloud.gateway.filter.ratelimit.RateLimiter;
 import org.springframework.cloud.gateway.route.RouteLocator;
-import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import reactor.core.publisher.Mono;
 
 /** What stops start-up, and what does not, in a whole gateway. */
@@ -157,15 +156,6 @@ class RoutesTest {
               assertThat(context.getBeanNamesForType(RateLimiter.class))
                   .containsExactly("redisRateLimiter");
             });
-  }
-
-  @Test
-  void saysSoWhenTheRedisClientIsNotLettuce() {
-    Contexts.withoutRedis("spring.data.redis.client-type: jedis")
-        .run(
-            context ->
-                assertThat(Contexts.advice(context.getStartupFailure()))
-                    .contains(LettuceConnectionFactory.class.getSimpleName(), "client-type"));
   }
 
   @Test
