@@ -13,7 +13,7 @@ enum Provider {
   APP(200, "to"),
   WECHAT(20, "touser");
 
-  private static final Pattern SEPARATORS = Pattern.compile("[,;|，\r\n]");
+  private static final Pattern SEPARATORS = Pattern.compile("[,;|，；、\t\r\n]");
 
   final int messagesPerSecond;
   final String recipientsField;

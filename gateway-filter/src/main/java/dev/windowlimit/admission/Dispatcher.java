@@ -451,6 +451,7 @@ final class Dispatcher {
   private void failed(Flight unanswered, Throwable cause) {
     retryAt = loop.now() + RETRY_GAP;
     if (redisAway) {
+      shared.health().stillLost(cause);
       return;
     }
     redisAway = true;
