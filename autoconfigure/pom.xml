@@ -68,6 +68,13 @@
       <artifactId>spring-cloud-loadbalancer</artifactId>
       <scope>test</scope>
     </dependency>
+    <!-- For the kernel's arrival times in the test kit. -->
+    <dependency>
+      <groupId>net.java.dev.jna</groupId>
+      <artifactId>jna</artifactId>
+      <version>5.17.0</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

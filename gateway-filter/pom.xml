@@ -62,6 +62,13 @@
       <groupId>org.brotli</groupId>
       <artifactId>dec</artifactId>
     </dependency>
+    <!-- For the kernel's arrival times in the test kit. -->
+    <dependency>
+      <groupId>net.java.dev.jna</groupId>
+      <artifactId>jna</artifactId>
+      <version>5.17.0</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

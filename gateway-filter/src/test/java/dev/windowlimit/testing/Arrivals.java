@@ -2,6 +2,8 @@ package dev.windowlimit.testing;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
 
@@ -18,32 +20,34 @@ public record Arrivals(List<Arrival> list) {
 
   /**
    * The most messages that certainly arrived within one window. A pause of the provider cannot
-   * raise this figure; it lowers it, and shows in {@link #uncertainty}.
+   * raise this figure. Without the kernel's times it lowers it, and shows in {@link #uncertainty}.
    */
   public long worstWindow(Duration window) {
-    return worstWindow(window, Arrival::earliestNanos);
+    return worstWindow(window, Arrival::earliestNanos, Arrival::latestNanos);
   }
 
   /** The most messages read within one window: what a provider with this one's pauses counts. */
   public long worstWindowAsRead(Duration window) {
-    return worstWindow(window, Arrival::latestNanos);
+    return worstWindow(window, Arrival::readNanos, Arrival::readNanos);
   }
 
-  private long worstWindow(Duration window, ToLongFunction<Arrival> start) {
+  private long worstWindow(
+      Duration window, ToLongFunction<Arrival> earliest, ToLongFunction<Arrival> latest) {
+    // How the count changes as the start of the window slides along.
+    Map<Long, Long> changes = new TreeMap<>();
+    for (Arrival arrival : list) {
+      long enters = latest.applyAsLong(arrival) - window.toNanos();
+      long leaves = earliest.applyAsLong(arrival);
+      if (enters < leaves) {
+        changes.merge(enters, (long) arrival.messages(), Long::sum);
+        changes.merge(leaves, (long) -arrival.messages(), Long::sum);
+      }
+    }
     long worst = 0;
     long held = 0;
-    int end = 0;
-    for (int first = 0; first < list.size(); first++) {
-      long closes = start.applyAsLong(list.get(first)) + window.toNanos();
-      while (end < list.size() && list.get(end).latestNanos() - closes < 0) {
-        held += list.get(end++).messages();
-      }
+    for (long change : changes.values()) {
+      held += change;
       worst = Math.max(worst, held);
-      if (end > first) {
-        held -= list.get(first).messages();
-      } else {
-        end++;
-      }
     }
     return worst;
   }
@@ -63,6 +67,7 @@ public record Arrivals(List<Arrival> list) {
                   }
                 })
             .mapToLong(Long::longValue)
+            .sorted()
             .toArray();
     double tookNanos = 0;
     for (int i = n; i < times.length; i++) {

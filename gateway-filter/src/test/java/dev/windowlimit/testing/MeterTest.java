@@ -2,14 +2,23 @@ package dev.windowlimit.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.netty.channel.epoll.Epoll;
+import java.io.IOException;
+import java.net.Socket;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Other tests trust the provider's count, so it is checked here. */
@@ -33,6 +42,14 @@ class MeterTest {
   }
 
   @Test
+  void orderOfReadingDoesNotMatter() {
+    Arrivals arrivals = of(at(1250, 1250, 10), at(0, 0, 10), at(2500, 2500, 4), at(2400, 2400, 6));
+
+    assertThat(arrivals.worstWindow(SECOND)).isEqualTo(10);
+    assertThat(arrivals.shareUsed(10, SECOND)).isCloseTo(20 / 24.4, within(1e-9));
+  }
+
+  @Test
   void shareUsedDoesNotDependOnWhereTheRunEnds() {
     Arrivals bursts = of(at(0, 0, 10), at(1250, 1250, 10), at(2500, 2500, 4));
     Arrivals even =
@@ -43,8 +60,60 @@ class MeterTest {
   }
 
   @Test
-  void providerThatStallsSeesNoFalseBunch() {
+  void frozenProviderLearnsFromTheKernelWhenEachRequestCame() throws IOException {
+    assumeTrue(Epoll.isAvailable(), "Only Linux stamps what it receives");
+    record Write(long fromNanos, long toNanos) {}
+    List<Write> writes = new ArrayList<>();
+    List<Socket> sockets = new ArrayList<>();
     try (Provider provider = Provider.start()) {
+      Load.to(provider.url() + "/warm").burst(50).run();
+      CompletableFuture<Void> frozen = new CompletableFuture<>();
+      CompletableFuture<Void> thawed = new CompletableFuture<>();
+      provider
+          .loop()
+          .onServer(true)
+          .execute(
+              () -> {
+                frozen.complete(null);
+                thawed.join();
+              });
+      frozen.join();
+      try {
+        for (int call = 0; call < 50; call++) {
+          Socket socket = new Socket(Loopback.HOST, provider.port());
+          sockets.add(socket);
+          String request = "GET /send HTTP/1.1\r\nHost: provider\r\nX-Call: " + call + "\r\n\r\n";
+          long from = System.nanoTime();
+          socket.getOutputStream().write(request.getBytes(StandardCharsets.UTF_8));
+          writes.add(new Write(from, System.nanoTime()));
+          Waiting.sleep(Duration.ofMillis(20));
+        }
+      } finally {
+        thawed.complete(null);
+      }
+      for (Socket socket : sockets) {
+        try (socket) {
+          assertThat(socket.getInputStream().read()).isPositive();
+        }
+      }
+      Arrivals arrivals = provider.take("/send");
+
+      assertThat(arrivals.list()).hasSize(50);
+      for (Arrival arrival : arrivals.list()) {
+        // On loopback, bytes arrive during the write that sends them.
+        Write write = writes.get((int) arrival.call());
+        assertThat(arrival.latestNanos()).isGreaterThanOrEqualTo(write.fromNanos());
+        assertThat(arrival.earliestNanos()).isLessThanOrEqualTo(write.toNanos());
+        assertThat(arrival.readNanos()).isGreaterThan(writes.get(49).toNanos());
+      }
+      assertThat(arrivals.uncertainty(0.5)).isLessThan(Duration.ofMillis(1));
+      assertThat(arrivals.worstWindow(Duration.ofMillis(200))).isLessThanOrEqualTo(10);
+    }
+  }
+
+  @Test
+  void providerWithoutKernelTimesSeesNoFalseBunch() {
+    try (Provider provider = Provider.startWithoutKernelTimes()) {
       Load.to(provider.url() + "/warm").burst(50).run();
       provider.answer(
           "/stall",
@@ -81,6 +150,23 @@ class MeterTest {
       assertThat(delayed.took()).isGreaterThanOrEqualTo(Duration.ofMillis(100));
       assertThat(lost.status()).isEqualTo(Call.NO_ANSWER);
       assertThat(provider.take().messages()).isEqualTo(4);
+    }
+  }
+
+  @Test
+  void proxyKeepsBytesInOrderAndOwnsUpToItsDelay() {
+    try (Provider provider = Provider.start();
+        TcpProxy proxy = TcpProxy.to(provider)) {
+      AtomicInteger draws = new AtomicInteger();
+      proxy.delay(() -> Duration.ofMillis(draws.getAndIncrement() == 0 ? 300 : 0), Duration.ZERO);
+      Call call =
+          Load.to("http://" + Loopback.HOST + ":" + proxy.port() + "/send")
+              .streamedBody(number -> Flux.just(new byte[1]).delayElements(Duration.ofMillis(50)))
+              .run()
+              .get(0);
+
+      assertThat(call.status()).isEqualTo(200);
+      assertThat(proxy.takeLongestDelay()).isGreaterThanOrEqualTo(Duration.ofMillis(300));
     }
   }
 

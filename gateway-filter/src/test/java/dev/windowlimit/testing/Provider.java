@@ -1,5 +1,7 @@
 package dev.windowlimit.testing;
 
+import dev.windowlimit.testing.KernelTimes.Span;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.ServerChannelRecvByteBufAllocator;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -26,8 +28,10 @@ import reactor.netty.tcp.SslProvider.GenericSslContextSpec;
 /**
  * Plays the provider, and records when each whole request arrives.
  *
- * <p>Java cannot see when the kernel received a packet, and a provider that loses the processor for
- * a while reads a bunch of requests that did not arrive as one. So an arrival is an interval. One
+ * <p>A provider that loses the processor for a while reads a bunch of requests that did not arrive
+ * as one. So on Linux it takes the times from the kernel.
+ *
+ * <p>Elsewhere, and for HTTP/2, whose requests share a socket, an arrival is a wider interval. One
  * thread does all the work and notes the time every millisecond, polling its sockets between any
  * two ticks. A request takes at most two polls to be read, one to accept its connection and one to
  * read it, so it arrived after the third tick back.
@@ -54,8 +58,10 @@ public final class Provider implements AutoCloseable {
   private final String scheme;
   private final DisposableServer server;
   private volatile boolean recording = true;
+  private volatile boolean kernelTimes;
+  private volatile boolean keepAlive = true;
 
-  private Provider(String scheme, HttpServer settings) {
+  private Provider(String scheme, HttpServer settings, boolean askKernel) {
     this.scheme = scheme;
     Arrays.fill(ticks, System.nanoTime());
     server =
@@ -64,8 +70,10 @@ public final class Provider implements AutoCloseable {
             .runOn(loop)
             .option(ChannelOption.SO_BACKLOG, BACKLOG)
             .doOnBound(bound -> acceptAllInOnePoll(bound))
+            .doOnChannelInit((observer, connection, address) -> watch(connection))
             .handle(this::receive)
             .bindNow();
+    kernelTimes = askKernel && KernelTimes.enable(server.channel());
     ScheduledExecutorService thread = server.channel().eventLoop();
     thread.execute(() -> tick(thread));
   }
@@ -75,7 +83,12 @@ public final class Provider implements AutoCloseable {
   }
 
   public static Provider start(int port) {
-    return new Provider("http", HttpServer.create().port(port));
+    return new Provider("http", HttpServer.create().port(port), true);
+  }
+
+  /** Starts a provider as it is where the kernel gives no times. */
+  static Provider startWithoutKernelTimes() {
+    return new Provider("http", HttpServer.create().port(0), false);
   }
 
   /** Starts a provider that speaks only TLS, with {@code HTTP11} or {@code H2}. */
@@ -86,7 +99,9 @@ public final class Provider implements AutoCloseable {
             : Http11SslContextSpec.forServer(
                 certificate.pem().toFile(), certificate.key().toFile());
     return new Provider(
-        "https", HttpServer.create().port(0).protocol(protocol).secure(s -> s.sslContext(tls)));
+        "https",
+        HttpServer.create().port(0).protocol(protocol).secure(s -> s.sslContext(tls)),
+        protocol != HttpProtocol.H2);
   }
 
   public int port() {
@@ -103,6 +118,12 @@ public final class Provider implements AutoCloseable {
    */
   public void answer(String path, Function<Arrival, Mono<Reply>> answer) {
     answers.put(path, answer);
+  }
+
+  /** From now on, closes each connection after one reply. */
+  public Provider closeEachConnection() {
+    keepAlive = false;
+    return this;
   }
 
   /** Turns the record of arrivals off or on. A throughput run has no use for it. */
@@ -129,10 +150,21 @@ public final class Provider implements AutoCloseable {
     return loop;
   }
 
+  /** On the provider's thread: what is being read now came after this time. */
+  long polledNanos() {
+    return ticks[0];
+  }
+
   @Override
   public void close() {
     server.disposeNow();
     loop.disposeLater(Duration.ZERO, Duration.ofSeconds(5)).block();
+  }
+
+  private void watch(Channel connection) {
+    if (kernelTimes) {
+      KernelTimes.watch(connection, () -> recording);
+    }
   }
 
   private static void acceptAllInOnePoll(DisposableServer bound) {
@@ -152,21 +184,41 @@ public final class Provider implements AutoCloseable {
   }
 
   private Mono<Void> receive(HttpServerRequest request, HttpServerResponse response) {
-    long beforeHead = ticks[0];
-    // A large body can wait in the socket for many polls, so only its head gives a bound.
+    Channel[] connection = new Channel[1];
+    request.withConnection(its -> connection[0] = its.channel());
+    Span head = lastRead(connection[0]);
+    // The end of a large body has to wait until the provider reads, so only its head gives a bound.
     boolean large = request.requestHeaders().getInt("Content-Length", 0) > READ_IN_ONE_POLL;
     return request
         .receive()
-        .then(Mono.defer(() -> arrive(request, response, large ? beforeHead : ticks[0])));
+        .then(
+            Mono.defer(
+                () -> {
+                  Span end = lastRead(connection[0]);
+                  return arrive(
+                      request, response, (large ? head : end).earliestNanos(), end.latestNanos());
+                }));
+  }
+
+  private Span lastRead(Channel connection) {
+    Span stamped = KernelTimes.last(connection);
+    return stamped != null ? stamped : new Span(polledNanos(), System.nanoTime());
   }
 
   private Mono<Void> arrive(
-      HttpServerRequest request, HttpServerResponse response, long earliestNanos) {
+      HttpServerRequest request,
+      HttpServerResponse response,
+      long earliestNanos,
+      long latestNanos) {
+    if (!keepAlive) {
+      response.keepAlive(false);
+    }
     HttpHeaders headers = request.requestHeaders();
     String call = headers.get(CALL, "-1");
     Arrival arrival =
         new Arrival(
             earliestNanos,
+            latestNanos,
             System.nanoTime(),
             request.fullPath().intern(),
             Long.parseLong(call),

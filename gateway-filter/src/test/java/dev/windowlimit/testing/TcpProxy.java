@@ -18,6 +18,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import reactor.netty.resources.LoopResources;
 
 /** Stands in front of a loopback port and plays a bad network. */
@@ -28,16 +31,19 @@ public final class TcpProxy implements AutoCloseable {
   private final Set<Channel> clients = ConcurrentHashMap.newKeySet();
   private final AtomicBoolean dropNextReply = new AtomicBoolean();
   private final AtomicInteger dropped = new AtomicInteger();
+  private final AtomicLong longestDelayNanos = new AtomicLong();
   private final int port = Loopback.freePort();
   private final int target;
   private final LoopResources resources;
   private final EventLoopGroup loop;
+  private final LongSupplier receivedNanos;
   private volatile Channel listener;
-  private volatile Duration outward = Duration.ZERO;
+  private volatile Supplier<Duration> outward = () -> Duration.ZERO;
   private volatile Duration back = Duration.ZERO;
   private volatile Duration opening = Duration.ZERO;
 
-  private TcpProxy(int target, LoopResources resources) {
+  private TcpProxy(int target, LoopResources resources, LongSupplier receivedNanos) {
+    this.receivedNanos = receivedNanos;
     this.target = target;
     this.resources = resources;
     loop = resources.onServer(true);
@@ -45,15 +51,15 @@ public final class TcpProxy implements AutoCloseable {
   }
 
   public static TcpProxy to(int port) {
-    return new TcpProxy(port, LOOP);
+    return new TcpProxy(port, LOOP, System::nanoTime);
   }
 
   /**
-   * A proxy on the provider's own thread, so that its pauses widen the intervals of arrivals and
-   * are not taken for bunches.
+   * A proxy on the provider's own thread. That thread knows when it was paused, so {@link
+   * #takeLongestDelay} includes the time for which bytes lay unread.
    */
   public static TcpProxy to(Provider provider) {
-    return new TcpProxy(provider.port(), provider.loop());
+    return new TcpProxy(provider.port(), provider.loop(), provider::polledNanos);
   }
 
   public int port() {
@@ -62,6 +68,11 @@ public final class TcpProxy implements AutoCloseable {
 
   /** Delays all bytes on their way to the target, and on their way back. Set it while idle. */
   public TcpProxy delay(Duration toTarget, Duration fromTarget) {
+    return delay(() -> toTarget, fromTarget);
+  }
+
+  /** The same, with a new delay for each request. A connection's bytes stay in order. */
+  public TcpProxy delay(Supplier<Duration> toTarget, Duration fromTarget) {
     outward = toTarget;
     back = fromTarget;
     return this;
@@ -71,6 +82,14 @@ public final class TcpProxy implements AutoCloseable {
   public TcpProxy delayNewConnections(Duration delay) {
     opening = delay;
     return this;
+  }
+
+  /**
+   * The longest that bytes may have taken towards the target since the last call, on purpose or
+   * not. The wait of {@link #delayNewConnections} is left out.
+   */
+  public Duration takeLongestDelay() {
+    return Duration.ofNanos(longestDelayNanos.getAndSet(0));
   }
 
   /** Loses the next bytes that the target sends, and cuts that connection. */
@@ -149,6 +168,8 @@ public final class TcpProxy implements AutoCloseable {
   private final class Relay extends ChannelInboundHandlerAdapter {
     private final Channel other;
     private final boolean replies;
+    private Duration delay = Duration.ZERO;
+    private int underway;
 
     Relay(Channel other, boolean replies) {
       this.other = other;
@@ -162,13 +183,33 @@ public final class TcpProxy implements AutoCloseable {
         dropped.incrementAndGet();
         other.close();
       } else {
-        after(replies ? back : outward, () -> other.writeAndFlush(bytes));
+        long received = receivedNanos.getAsLong();
+        pass(
+            () -> {
+              other.writeAndFlush(bytes);
+              if (!replies) {
+                longestDelayNanos.accumulateAndGet(System.nanoTime() - received, Math::max);
+              }
+            });
       }
     }
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
-      after(replies ? back : outward, other::close);
+      pass(other::close);
+    }
+
+    private void pass(Runnable delivery) {
+      // What follows bytes that are underway takes as long as they do, so it cannot overtake them.
+      if (underway++ == 0) {
+        delay = replies ? back : outward.get();
+      }
+      after(
+          delay,
+          () -> {
+            underway--;
+            delivery.run();
+          });
     }
 
     @Override
