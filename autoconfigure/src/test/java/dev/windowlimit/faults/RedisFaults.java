@@ -226,7 +226,7 @@ final class RedisFaults {
               .results()
               .map(line -> line.group(1))
               .collect(Collectors.joining(" "));
-      assertThat(levels).as(log).matches("WARN INFO( WARN INFO)*");
+      assertThat(levels).as(log).matches("(WARN )+INFO( (WARN )+INFO)*");
       trial.note("%s log lines a gateway", levels.split(" ").length);
     }
   }

@@ -58,7 +58,7 @@ public final class Exchange {
       queue == null ? new byte[0] : queue.write(now),
       openGrants.toArray()
     };
-    return runner.run(Script.WINDOW, writeKeys(), arguments);
+    return runner.run(session.script(), writeKeys(), arguments);
   }
 
   /**

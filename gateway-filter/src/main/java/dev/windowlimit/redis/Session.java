@@ -15,6 +15,9 @@ import java.util.concurrent.ThreadLocalRandom;
  */
 public final class Session {
 
+  /** Taken here so that the file is read at start-up, and not on the limiter's thread. */
+  private final Script script = Script.WINDOW;
+
   private final Keys keys;
   private final byte[] gatewayId;
   private final Map<String, LogCopy> copies = new HashMap<>();
@@ -32,6 +35,10 @@ public final class Session {
   public Exchange begin(Rules rules, Call call, Instant now) {
     sequence++;
     return new Exchange(this, rules, call, now);
+  }
+
+  Script script() {
+    return script;
   }
 
   Keys keys() {
