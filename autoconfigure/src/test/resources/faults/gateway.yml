@@ -25,6 +25,7 @@ window-limit:
     third: { limits: { second: { rate: 100/1s } } }
     own: { limits: { second: { rate: 100/1s, per: ip } } }
     own-proxied: { limits: { second: { rate: 100/1s, per: ip } } }
+    slow-bean: { limits: { second: { rate: 100/1s } } }
     hourly: { limits: { hour: { rate: 100/1h, per: "header:X-Run" } } }
     callers: { limits: { caller: { rate: 5/10s, per: "header:X-Caller" } } }
     phones: { limits: { phone: { rate: 5/10s, per: recipient } } }
@@ -84,6 +85,58 @@ spring.cloud.gateway.server.webflux:
       uri: lb://provider
       predicates: [ Path=/balanced ]
       filters: [ *limit ]
+
+    - id: near
+      uri: ${provider.direct}
+      predicates: [ Path=/near ]
+      filters:
+        - { name: WindowLimit, args: { limit: 200/1s, count: "header:X-Messages" } }
+    - id: near-queue
+      uri: ${provider.direct}
+      predicates: [ Path=/near-queue ]
+      filters:
+        - { name: WindowLimit, args: { limit: 200/1s, count: "header:X-Messages", max-wait: 1s } }
+    - id: fast
+      uri: ${provider.direct}
+      predicates: [ Path=/fast ]
+      filters:
+        - { name: WindowLimit, args: { limit: 1500/1s, count: "header:X-Messages" } }
+    - id: fast-queue
+      uri: ${provider.direct}
+      predicates: [ Path=/fast-queue ]
+      filters:
+        - { name: WindowLimit, args: { limit: 1500/1s, count: "header:X-Messages", max-wait: 1s } }
+    - id: uneven
+      uri: ${provider.uneven}
+      predicates: [ Path=/uneven ]
+      filters:
+        - { name: WindowLimit, args: { limit: 200/1s, count: "header:X-Messages" } }
+    - id: late
+      uri: ${provider.late}
+      predicates: [ Path=/late ]
+      filters:
+        - { name: WindowLimit, args: { limit: 200/1s, count: "header:X-Messages" } }
+    - id: slow
+      uri: ${provider.closing}
+      predicates: [ Path=/slow ]
+      filters:
+        - { name: WindowLimit, args: { limit: 100/1s, count: "header:X-Messages" } }
+    - id: times-out
+      uri: ${provider.direct}
+      predicates: [ Path=/times-out ]
+      metadata: { response-timeout: 1000 }
+      filters:
+        - { name: WindowLimit, args: { limit: 100/1s, count: "header:X-Messages" } }
+    - id: hung-up
+      uri: ${provider.direct}
+      predicates: [ Path=/hung-up ]
+      filters:
+        - { name: WindowLimit, args: { limit: 100/1s, count: "header:X-Messages" } }
+    - id: campaign
+      uri: ${provider.closing}
+      predicates: [ Path=/campaign ]
+      filters:
+        - { name: WindowLimit, args: { limit: 100/1s, count: "header:X-Messages" } }
 
     - id: retry-before
       uri: ${provider.direct}

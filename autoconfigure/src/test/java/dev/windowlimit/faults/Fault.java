@@ -15,6 +15,8 @@ record Fault(String name, String description, Setup setup, Part part, Consumer<T
     QUICK,
     /** In the full suite. */
     FULL,
+    /** In the full suite, with no other rig at work, since it measures speed. */
+    ALONE,
     /** In the full suite, one time, since it takes minutes. */
     ONCE
   }
@@ -25,6 +27,10 @@ record Fault(String name, String description, Setup setup, Part part, Consumer<T
 
   static Fault full(String name, String description, Consumer<Trial> script) {
     return new Fault(name, description, Setup.STANDALONE, Part.FULL, script);
+  }
+
+  static Fault alone(String name, String description, Consumer<Trial> script) {
+    return new Fault(name, description, Setup.ORDINARY_JVM, Part.ALONE, script);
   }
 
   static Fault once(String name, String description, Consumer<Trial> script) {

@@ -1,16 +1,19 @@
 package dev.windowlimit.faults;
 
+import dev.windowlimit.admission.WindowLimiter;
 import io.netty.buffer.ByteBufAllocator;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.concurrent.locks.StampedLock;
+import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.cloud.context.refresh.ContextRefresher;
 import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
 import org.springframework.context.annotation.Bean;
+import org.springframework.web.reactive.function.client.WebClient;
 import org.springframework.web.reactive.function.server.HandlerFunction;
 import org.springframework.web.reactive.function.server.RouterFunction;
 import org.springframework.web.reactive.function.server.RouterFunctions;
@@ -24,8 +27,16 @@ import reactor.core.scheduler.Schedulers;
 @EnableAutoConfiguration
 class FaultGateway {
   static final String BLOCKED = "BLOCKED:";
+  static final String REPORT_BLOCKING = "faults.report-blocking";
 
   public static void main(String[] arguments) {
+    if (Boolean.getBoolean(REPORT_BLOCKING)) {
+      installBlockHound();
+    }
+    SpringApplication.run(FaultGateway.class, arguments);
+  }
+
+  private static void installBlockHound() {
     BlockHound.builder()
         .loadIntegrations()
         // The console appender writes on the thread that logs. Changes of state have to be logged.
@@ -33,7 +44,6 @@ class FaultGateway {
         .allowBlockingCallsInside(FaultGateway.class.getName(), "reportIfOurs")
         .blockingMethodCallback(FaultGateway::reportIfOurs)
         .install();
-    SpringApplication.run(FaultGateway.class, arguments);
   }
 
   /** Reports a blocking call on an event loop if any of this project's code led to it. */
@@ -74,6 +84,16 @@ class FaultGateway {
         .POST("/control/refresh", offLoop(refresher::refresh))
         .POST("/control/leak", offLoop(() -> ByteBufAllocator.DEFAULT.buffer().capacity()))
         .POST("/control/block", request -> Mono.fromCallable(FaultGateway::block).flatMap(ok -> ok))
+        .build();
+  }
+
+  @Bean
+  RouterFunction<ServerResponse> sendsThroughTheBean(
+      WindowLimiter limiter, @Value("${provider.closing}") String provider) {
+    return RouterFunctions.route()
+        .POST(
+            Route.SLOW_BEAN.path(),
+            new BeanSender(limiter, Route.SLOW_BEAN.id(), WebClient.create(provider)))
         .build();
   }
 

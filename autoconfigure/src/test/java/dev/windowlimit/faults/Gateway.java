@@ -12,15 +12,15 @@ import java.util.Map;
 
 /** A {@link FaultGateway} in a process of its own. */
 final class Gateway {
-  private static final List<String> OPTIONS =
+  private static final List<String> OPTIONS = List.of("-Xmx256m", "-XX:+ExitOnOutOfMemoryError");
+  private static final List<String> WATCHED =
       List.of(
-          "-Xmx256m",
-          "-XX:+ExitOnOutOfMemoryError",
           "-Dio.netty.leakDetection.level=paranoid",
           // Every buffer is tracked, but with a short trace of where it was made and no more.
           "-Dio.netty.leakDetection.targetRecords=0",
           "-XX:MaxJavaStackTraceDepth=16",
           // For BlockHound.
+          "-D" + FaultGateway.REPORT_BLOCKING + "=true",
           "-XX:+AllowRedefinitionToAddDeleteMethods",
           "-Djdk.attach.allowAttachSelf=true",
           // Many of these start and run on a few cores.
@@ -31,8 +31,11 @@ final class Gateway {
   private final JavaProcess process;
   private int logRead;
 
-  Gateway(List<String> settings, Map<String, String> environment) {
+  Gateway(Setup setup, List<String> settings, Map<String, String> environment) {
     List<String> arguments = new ArrayList<>(OPTIONS);
+    if (setup != Setup.ORDINARY_JVM) {
+      arguments.addAll(WATCHED);
+    }
     arguments.addAll(List.of("-cp", System.getProperty("java.class.path")));
     arguments.add(FaultGateway.class.getName());
     arguments.add("--spring.config.location=classpath:faults/gateway.yml");

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.windowlimit.testing.Call;
 import dev.windowlimit.testing.Load;
 import dev.windowlimit.testing.Provider;
+import dev.windowlimit.testing.Waiting;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -29,6 +30,10 @@ final class GatewayFaults {
           Fault.full(
               "stall-per", "SIGSTOP for 2.5 s, under a `per` limit", t -> stall(t, Route.OWN, 2.5)),
           Fault.full("kill-per", "`kill -9`, under a `per` limit", t -> killed(t, Route.OWN)),
+          Fault.full(
+              "kill-retry-after",
+              "`kill -9` half a second into a campaign with 1 s replies",
+              GatewayFaults::killedInCampaign),
           Fault.full("clocks", "Gateway clocks 5 s apart", GatewayFaults::clocksApart)
               .on(Setup.CLOCKS_APART));
 
@@ -93,6 +98,49 @@ final class GatewayFaults {
     trial.stop();
     trial.awaitWholeWindow(route, Trial.PATIENCE);
     trial.recovered(Duration.ofNanos(System.nanoTime() - killed));
+  }
+
+  private static void killedInCampaign(Trial trial) {
+    Route route = Route.CAMPAIGN;
+    trial.allow(Call.NO_ANSWER);
+    trial.replyAfter(route, Duration.ofSeconds(1));
+    Gateway dying = trial.rig().spare();
+    Gateway other = trial.rig().first();
+    // A few batches, so that even a busy machine has the whole limit in flight by the kill.
+    trial.start(trial.load(route, dying).burst(10).messages(any -> route.limit() / 10));
+    Waiting.until(() -> trial.arrivals(route).messages() > 0, Trial.PATIENCE, () -> "the campaign");
+    trial.hold(0.5);
+    dying.process().kill();
+    long killed = System.nanoTime();
+    trial.hold(1.5);
+    trial.start(trial.load(route, other).rate(10, Trial.PATIENCE));
+    trial.await(route, 1, call -> other.served(call) && call.status() == 200, "room");
+    trial.stop();
+
+    List<Call> calls = trial.calls(route).stream().filter(other::served).toList();
+    long open =
+        calls.stream()
+            .filter(c -> c.status() == 200)
+            .mapToLong(Call::sentNanos)
+            .min()
+            .orElseThrow();
+    trial.recovered(Duration.ofNanos(open - killed));
+    long worstMillis =
+        calls.stream()
+            .filter(call -> call.status() == 429)
+            .mapToLong(
+                call -> {
+                  long realMillis = Duration.ofNanos(open - call.endedNanos()).toMillis();
+                  return Math.abs(1000L * call.headers().getInt("Retry-After", 0) - realMillis);
+                })
+            .max()
+            .orElseThrow(() -> new AssertionError("The dead gateway's permits held nobody up"));
+    trial.note("`Retry-After` off by at most %s ms", worstMillis);
+    trial.checkLast(
+        () ->
+            assertThat(worstMillis)
+                .as("The error of Retry-After, in ms")
+                .isLessThanOrEqualTo(2000));
   }
 
   /** Queues a backlog behind a full window, and returns as the first of it reaches the provider. */

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.TimeoutException;
 
 /** What must hold after every fault. */
 record Judge(Rig rig, Result result) {
@@ -26,18 +27,23 @@ record Judge(Rig rig, Result result) {
       return;
     }
     long worst = arrivals.worstWindow(route.window());
-    result.windows.add(
-        new Result.Window(worst, arrivals.worstWindowAsRead(route.window()), route.limit()));
-    result.uncertainties.add(arrivals.uncertainty(0.5));
+    result.windows.add(new Result.Window(worst, route.limit()));
+    result.uncertainties.add(arrivals.uncertainty(0.99));
     assertThat(worst)
         .as("The worst window on %s%s", route.path(), excerpts(rig))
         .isLessThanOrEqualTo(route.limit());
   }
 
-  /** Every request got an answer that the fault allows, unless its gateway was killed. */
-  void answers(List<Call> calls, Set<Integer> allowed) {
+  /**
+   * Every request got an answer that the fault allows, unless its gateway was killed or its caller
+   * hung up.
+   */
+  void answers(List<Call> calls, Set<Integer> allowed, boolean callersHangUp) {
     tally(calls).forEach((status, count) -> result.statuses.merge(status, count, Long::sum));
     for (Call call : calls) {
+      if (callersHangUp && hungUp(call)) {
+        continue;
+      }
       if (!allowed.contains(call.status())) {
         throw new AssertionError("Unexpected " + call + " among " + tally(calls) + excerpts(rig));
       }
@@ -88,6 +94,11 @@ record Judge(Rig rig, Result result) {
         assertAbsent(" ERROR ", log);
       }
     }
+  }
+
+  static boolean hungUp(Call call) {
+    return call.status() == Call.NO_ANSWER
+        && call.body().startsWith(TimeoutException.class.getName());
   }
 
   static Map<Integer, Long> tally(List<Call> calls) {

@@ -9,7 +9,7 @@ import java.util.TreeMap;
 /** What one or more runs of a fault showed. */
 final class Result {
   /** The fullest window of a route. */
-  record Window(long certain, long asRead, int limit) {}
+  record Window(long messages, int limit) {}
 
   final List<Window> windows = new ArrayList<>();
   final Map<Integer, Long> statuses = new TreeMap<>();

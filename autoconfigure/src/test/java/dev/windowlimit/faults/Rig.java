@@ -2,6 +2,7 @@ package dev.windowlimit.faults;
 
 import dev.windowlimit.testing.Arrivals;
 import dev.windowlimit.testing.Certificate;
+import dev.windowlimit.testing.Load;
 import dev.windowlimit.testing.Loopback;
 import dev.windowlimit.testing.Provider;
 import dev.windowlimit.testing.RedisServer;
@@ -11,10 +12,13 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 import org.springframework.util.FileSystemUtils;
 import reactor.netty.http.HttpProtocol;
 
@@ -23,9 +27,13 @@ final class Rig implements AutoCloseable {
   private final Path folder = temporaryFolder();
   private final Certificate certificate = Certificate.create(folder);
   private final Provider plain = Provider.start();
+  private final Provider closing = Provider.start().closeEachConnection();
   private final Provider secure;
   private final TcpProxy toPlain = TcpProxy.to(plain);
+  private final TcpProxy uneven = TcpProxy.to(plain).delay(Rig::unevenDelay, Duration.ofMillis(20));
+  private final TcpProxy late = TcpProxy.to(plain).delay(Rig::rareDelay, Duration.ZERO);
   private final TcpProxy toSecure;
+  private final Setup setup;
   private final Topology topology;
   private final TcpProxy toRedis;
   private final List<String> settings = new ArrayList<>();
@@ -33,13 +41,14 @@ final class Rig implements AutoCloseable {
   private final Map<Route, Long> idleFromNanos = new EnumMap<>(Route.class);
 
   Rig(Setup setup, String... moreSettings) {
+    this.setup = setup;
     secure =
         Provider.startTls(
             certificate, setup == Setup.HTTP2 ? HttpProtocol.H2 : HttpProtocol.HTTP11);
     toSecure = TcpProxy.to(secure);
     topology =
         switch (setup) {
-          case STANDALONE, CLOCKS_APART, HTTP2 -> Standalone.open();
+          case STANDALONE, ORDINARY_JVM, CLOCKS_APART, HTTP2 -> Standalone.open();
           case PASSWORD -> Standalone.withPassword();
           case ACL_OVER_TLS -> Standalone.withAclOverTls(certificate);
           case SENTINEL -> new Sentinel();
@@ -50,6 +59,9 @@ final class Rig implements AutoCloseable {
     settings.addAll(List.of(moreSettings));
     settings.add("provider.direct=" + plain.url());
     settings.add("provider.proxied=http://" + Loopback.HOST + ":" + toPlain.port());
+    settings.add("provider.uneven=http://" + Loopback.HOST + ":" + uneven.port());
+    settings.add("provider.late=http://" + Loopback.HOST + ":" + late.port());
+    settings.add("provider.closing=" + closing.url());
     settings.add("provider.tls=https://" + Loopback.HOST + ":" + toSecure.port());
     settings.add("certificate=" + certificate.pem());
     settings.add("server.http2.enabled=" + (setup == Setup.HTTP2));
@@ -60,6 +72,9 @@ final class Rig implements AutoCloseable {
         setup == Setup.CLOCKS_APART ? Tools.fakeTime(Map.of("FAKETIME", "+5")) : Map.of());
     try {
       gateways.forEach(Gateway::warmUp);
+      if (setup == Setup.ORDINARY_JVM) {
+        compileHotPaths();
+      }
     } catch (AssertionError | RuntimeException e) {
       close();
       throw e;
@@ -113,11 +128,23 @@ final class Rig implements AutoCloseable {
   }
 
   Provider providerOf(Route route) {
-    return route == Route.TLS ? secure : plain;
+    return switch (route) {
+      case TLS -> secure;
+      case SLOW, SLOW_BEAN, CAMPAIGN -> closing;
+      default -> plain;
+    };
   }
 
-  TcpProxy proxyOf(Route route) {
-    return route == Route.TLS ? toSecure : toPlain;
+  /** The proxy before the route's provider, if there is one. */
+  Optional<TcpProxy> proxyOf(Route route) {
+    return Optional.ofNullable(
+        switch (route) {
+          case PROXIED, OWN_PROXIED, BALANCED -> toPlain;
+          case TLS -> toSecure;
+          case UNEVEN -> uneven;
+          case LATE -> late;
+          default -> null;
+        });
   }
 
   Path folder() {
@@ -138,8 +165,8 @@ final class Rig implements AutoCloseable {
   @Override
   public void close() {
     gateways.forEach(gateway -> gateway.process().close());
-    List.of(toRedis, toPlain, toSecure).forEach(TcpProxy::close);
-    List.of(plain, secure).forEach(Provider::close);
+    List.of(toRedis, toPlain, uneven, late, toSecure).forEach(TcpProxy::close);
+    List.of(plain, closing, secure).forEach(Provider::close);
     topology.close();
     FileSystemUtils.deleteRecursively(folder.toFile());
   }
@@ -147,9 +174,32 @@ final class Rig implements AutoCloseable {
   private Gateway add(List<String> redisSettings, Map<String, String> environment) {
     List<String> all = new ArrayList<>(settings);
     all.addAll(redisSettings);
-    Gateway gateway = new Gateway(all, environment);
+    Gateway gateway = new Gateway(setup, all, environment);
     gateways.add(gateway);
     return gateway;
+  }
+
+  /** Forwards, refuses and queues until the optimising compiler has had its turn. */
+  private void compileHotPaths() {
+    for (Route route : List.of(Route.FAST, Route.FAST_QUEUE, Route.FAST)) {
+      Load load =
+          Load.to(first().url(route), second().url(route))
+              .rate(1.5 * route.limit(), Trial.PATIENCE)
+              .maxOpen(route.limit())
+              .onEnd(call -> {})
+              .start();
+      Waiting.sleep(Duration.ofSeconds(10));
+      load.stop().await();
+      takeArrivals(route);
+    }
+  }
+
+  private static Duration unevenDelay() {
+    return Duration.ofMillis(ThreadLocalRandom.current().nextInt(20, 71));
+  }
+
+  private static Duration rareDelay() {
+    return Duration.ofMillis(ThreadLocalRandom.current().nextInt(100) == 0 ? 200 : 0);
   }
 
   private static Path temporaryFolder() {

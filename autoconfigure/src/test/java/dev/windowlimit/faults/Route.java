@@ -20,6 +20,20 @@ enum Route {
   BREAKER_AFTER,
   SHORT_QUEUE(1000, Duration.ofSeconds(5)),
 
+  // A channel learns how fast its provider answers, so each of these serves one kind of provider.
+  NEAR(200, Duration.ofSeconds(1)),
+  NEAR_QUEUE(200, Duration.ofSeconds(1)),
+  FAST(1500, Duration.ofSeconds(1)),
+  FAST_QUEUE(1500, Duration.ofSeconds(1)),
+  UNEVEN(200, Duration.ofSeconds(1)),
+  LATE(200, Duration.ofSeconds(1)),
+  SLOW,
+  /** No route of the gateway, but a {@link BeanSender}. */
+  SLOW_BEAN,
+  TIMES_OUT,
+  HUNG_UP,
+  CAMPAIGN,
+
   // No single window to judge: the fault that uses one of these says what must hold.
   WARM_UP(0, Duration.ZERO),
   STOCK(0, Duration.ZERO),

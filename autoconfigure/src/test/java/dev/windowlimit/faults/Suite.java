@@ -24,12 +24,14 @@ final class Suite {
           FilterFaults.ALL,
           RedisFaults.ALL,
           DeploymentFaults.ALL,
+          Shares.ALL,
           Bounds.ALL,
           Soak.ALL);
 
   static final List<Fault> CATALOGUE = GROUPS.stream().flatMap(List::stream).toList();
 
   private static final int RUNS = Integer.getInteger("faults.runs", 5);
+  private static final int RUNS_ALONE = Integer.getInteger("faults.runs", 3);
   private static final int RIGS_AT_ONCE = Integer.getInteger("faults.rigs", 3);
 
   private final Map<Fault, Result> results = new ConcurrentHashMap<>();
@@ -49,14 +51,16 @@ final class Suite {
 
   private void run(List<String> names) throws InterruptedException {
     List<List<Fault>> shares = new ArrayList<>();
+    List<Fault> alone = new ArrayList<>();
     List<Fault> heavy = new ArrayList<>();
     for (List<Fault> group : GROUPS) {
       List<Fault> chosen = group.stream().filter(fault -> names.contains(fault.name())).toList();
       shares.addAll(
           chosen.stream()
-              .filter(fault -> fault.part() != Fault.Part.ONCE)
+              .filter(fault -> fault.part() == Fault.Part.QUICK || fault.part() == Fault.Part.FULL)
               .collect(groupingBy(Fault::setup, LinkedHashMap::new, toList()))
               .values());
+      chosen.stream().filter(fault -> fault.part() == Fault.Part.ALONE).forEach(alone::add);
       chosen.stream().filter(fault -> fault.part() == Fault.Part.ONCE).forEach(heavy::add);
     }
     // The soak is light, and runs beside the rest.
@@ -70,6 +74,7 @@ final class Suite {
     rigs.shutdown();
     rigs.awaitTermination(1, TimeUnit.DAYS);
     soak.join();
+    runOnOneRig(alone, RUNS_ALONE);
     // These take all the processor that there is.
     heavy.forEach(fault -> runOnOneRig(List.of(fault), 1));
   }
@@ -88,8 +93,8 @@ final class Suite {
         } catch (AssertionError | RuntimeException failure) {
           result.failures.add(failure.toString());
           System.out.printf("FAILED %s, run %d: %s%n", fault, run, failure);
-          // The fault may have been left in place.
-          if (rig != null) {
+          // The fault may have been left in place. Those that run alone break nothing.
+          if (rig != null && fault.part() != Fault.Part.ALONE) {
             rig.close();
             rig = null;
           }

@@ -24,8 +24,8 @@ final class Table {
   private static final String HEAD =
       """
 
-      | Fault | Runs | Worst window | As read | Within | Callers got | Recovery | Also |
-      |---|--:|--:|--:|--:|---|--:|---|
+      | Fault | Runs | Worst window | Callers got | Recovery | Also |
+      |---|--:|--:|---|--:|---|
       """;
 
   private Table() {}
@@ -54,8 +54,6 @@ final class Table {
             key(fault) + fault.description(),
             result.runs + failed,
             worstWindow(result),
-            asRead(result),
-            longest(result.uncertainties).map(d -> d.toMillis() + 1 + " ms").orElse(""),
             statuses(result),
             longest(result.recoveries)
                 .map(d -> String.format(Locale.ROOT, "%.1f s", d.toMillis() / 1000.0))
@@ -68,17 +66,10 @@ final class Table {
     return "| `" + fault.name() + "`: ";
   }
 
-  private static String asRead(Result result) {
-    return result.windows.stream()
-        .max(Comparator.comparingDouble(window -> (double) window.asRead() / window.limit()))
-        .map(window -> String.valueOf(window.asRead()))
-        .orElse("");
-  }
-
   private static String worstWindow(Result result) {
     return result.windows.stream()
-        .max(Comparator.comparingDouble(window -> (double) window.certain() / window.limit()))
-        .map(window -> window.certain() + " of " + window.limit())
+        .max(Comparator.comparingDouble(window -> (double) window.messages() / window.limit()))
+        .map(window -> window.messages() + " of " + window.limit())
         .orElse("");
   }
 
@@ -95,8 +86,13 @@ final class Table {
   }
 
   private static String figures(Result result) {
-    return result.figures.entrySet().stream()
-        .map(entry -> entry.getKey().formatted(range(entry.getValue())))
+    Stream<String> looseTimes =
+        longest(result.uncertainties).filter(span -> span.toMillis() > 0).stream()
+            .map(span -> "arrivals timed to within " + (span.toMillis() + 1) + " ms");
+    return Stream.concat(
+            result.figures.entrySet().stream()
+                .map(entry -> entry.getKey().formatted(range(entry.getValue()))),
+            looseTimes)
         .collect(joining("; "));
   }
 

@@ -6,6 +6,8 @@ import dev.windowlimit.testing.Arrival;
 import dev.windowlimit.testing.Arrivals;
 import dev.windowlimit.testing.Call;
 import dev.windowlimit.testing.Load;
+import dev.windowlimit.testing.Provider;
+import dev.windowlimit.testing.TcpProxy;
 import dev.windowlimit.testing.Waiting;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -14,12 +16,14 @@ import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import reactor.core.publisher.Mono;
 
 /** One run of a fault: what its script can do. The {@link Judge} then checks the record. */
 final class Trial {
@@ -35,6 +39,11 @@ final class Trial {
   /** More than any backlog here. It keeps a machine that is too busy from being buried. */
   private static final int MAX_OPEN = 400;
 
+  /** The limit is promised for requests that reach the provider this soon after their write. */
+  private static final Duration LONGEST_WAY = Duration.ofMillis(250);
+
+  private static final int ATTEMPTS = 3;
+
   private final Rig rig;
   private final Result result;
   private final Queue<Call> calls = new ConcurrentLinkedQueue<>();
@@ -42,6 +51,8 @@ final class Trial {
   private final Set<Route> routes = EnumSet.noneOf(Route.class);
   private final Map<Route, Arrivals> arrivals = new EnumMap<>(Route.class);
   private final Set<Integer> statuses = new HashSet<>(Set.of(200, 429));
+  private final List<Runnable> lastChecks = new ArrayList<>();
+  private boolean callersHangUp;
 
   private Trial(Rig rig, Result result) {
     this.rig = rig;
@@ -50,26 +61,60 @@ final class Trial {
 
   /** Runs the fault once and adds to the result. A broken promise is an {@link AssertionError}. */
   static void run(Fault fault, Rig rig, Result result) {
+    result.runs++;
+    for (int attempt = 1; ; attempt++) {
+      Trial trial = new Trial(rig, result);
+      List<Call> answered = trial.play(fault);
+      Optional<Duration> delay = trial.excessiveProxyDelay();
+      if (delay.isEmpty()) {
+        trial.judge(answered);
+        return;
+      }
+      trial.note("repeated after the proxy held a request for %s ms", delay.get().toMillis());
+      assertThat(attempt)
+          .as("A window held too much in each attempt, but the proxy was too slow to tell why")
+          .isLessThan(ATTEMPTS);
+    }
+  }
+
+  private List<Call> play(Fault fault) {
     rig.dropSpares();
     rig.gateways().forEach(Gateway::takeLog);
-    Trial trial = new Trial(rig, result);
-    result.runs++;
     try {
-      fault.script().accept(trial);
+      fault.script().accept(this);
     } finally {
-      trial.loads.forEach(Load::stop);
+      loads.forEach(Load::stop);
     }
-    trial.stop();
+    stop();
     // The probes are no part of what callers got, but their arrivals are judged with the rest.
-    List<Call> answered = List.copyOf(trial.calls);
-    trial.routes.stream()
+    List<Call> answered = List.copyOf(calls);
+    routes.stream()
         .filter(Route::hasOneWindow)
-        .forEach(route -> trial.awaitWholeWindow(route, PERMITS_BACK));
+        .forEach(route -> awaitWholeWindow(route, PERMITS_BACK));
+    return answered;
+  }
+
+  /**
+   * A proxy that loses the processor really does bunch requests. If it kept one for longer than the
+   * limit allows for, an overfull window behind it says nothing about the gateways.
+   */
+  private Optional<Duration> excessiveProxyDelay() {
+    return routes.stream()
+        .filter(Route::hasOneWindow)
+        .filter(route -> arrivals(route).worstWindow(route.window()) > route.limit())
+        .flatMap(route -> rig.proxyOf(route).stream())
+        .map(TcpProxy::takeLongestDelay)
+        .filter(delay -> delay.compareTo(LONGEST_WAY) > 0)
+        .findFirst();
+  }
+
+  private void judge(List<Call> answered) {
     Judge judge = new Judge(rig, result);
-    trial.routes.forEach(route -> judge.window(route, trial.arrivals(route)));
-    judge.answers(answered, trial.statuses);
-    trial.routes.forEach(route -> judge.forwards(route, answered, trial.arrivals(route)));
-    judge.logs(trial.statuses);
+    routes.forEach(route -> judge.window(route, arrivals(route)));
+    judge.answers(answered, statuses, callersHangUp);
+    routes.forEach(route -> judge.forwards(route, answered, arrivals(route)));
+    judge.logs(statuses);
+    lastChecks.forEach(Runnable::run);
   }
 
   Rig rig() {
@@ -81,10 +126,28 @@ final class Trial {
     statuses.addAll(List.of(more));
   }
 
+  /** Lets calls end by their own {@link Load#timeout}. */
+  void allowHangUps() {
+    callersHangUp = true;
+  }
+
+  /** Checks something after the {@link Judge} has, so that a miss does not hide a broken limit. */
+  void checkLast(Runnable check) {
+    lastChecks.add(check);
+  }
+
+  /** Sets how long the route's provider takes to answer, for this trial and later ones. */
+  void replyAfter(Route route, Duration delay) {
+    Mono<Provider.Reply> reply = Mono.just(Provider.ACCEPTED);
+    rig.providerOf(route)
+        .answer(route.path(), arrival -> delay.isZero() ? reply : reply.delayElement(delay));
+  }
+
   /** Makes a load for the gateways named, or for the rig's two. {@link #start} sends it. */
   Load load(Route route, Gateway... gateways) {
     if (routes.add(route)) {
       rig.awaitIdle(route);
+      rig.proxyOf(route).ifPresent(TcpProxy::takeLongestDelay);
     }
     Stream<Gateway> targets =
         gateways.length > 0 ? Stream.of(gateways) : Stream.of(rig.first(), rig.second());
