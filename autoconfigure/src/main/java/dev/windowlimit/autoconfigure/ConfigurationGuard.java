@@ -9,6 +9,7 @@ import dev.windowlimit.policy.InvalidConfigurationException;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.cloud.gateway.config.GatewayProperties;
@@ -19,6 +20,7 @@ import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.route.RouteDefinitionLocator;
 import org.springframework.cloud.gateway.route.RouteDefinitionRouteLocator;
 import org.springframework.cloud.gateway.route.RouteLocator;
+import org.springframework.cloud.gateway.route.RouteRefreshListener;
 import org.springframework.cloud.gateway.support.ConfigurationService;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationListener;
@@ -65,6 +67,10 @@ final class ConfigurationGuard
   /** Throws the configuration's first mistake, or puts the routes' channels into force. */
   void start() {
     verify().ifPresent(this::pass);
+    if (beans.getBeanNamesForType(RouteRefreshListener.class).length == 0) {
+      // No first refresh will say which routes the gateway has.
+      follow(beans.getBean(RouteLocator.class));
+    }
     enforce();
   }
 
@@ -99,6 +105,10 @@ final class ConfigurationGuard
               .filter(route -> RouteLocator.matchMetadata(route.getMetadata(), group))
               .doOnNext(route -> check.add(route, gateway.getDefaultFilters()))
               .thenMany(routesBuiltInJava(group).doOnNext(check::add))
+              .then(
+                  gateway.isFailOnRouteDefinitionError()
+                      ? Mono.empty()
+                      : built(group).doOnNext(check::requireBuilt))
               .then(Mono.fromSupplier(() -> Set.copyOf(check.channels())));
         });
   }
@@ -108,6 +118,7 @@ final class ConfigurationGuard
     return check(Map.of()).doOnNext(this::pass).thenMany(Flux.empty());
   }
 
+  /** Calls the refresh off by itself, for an application that joins its routes in its own way. */
   @Override
   public Flux<Route> getRoutesByMetadata(Map<String, Object> metadata) {
     return check(metadata)
@@ -127,11 +138,15 @@ final class ConfigurationGuard
     }
     if (event.getSource() instanceof RouteLocator cache) {
       // The gateway has just filled its cache, so this ends at once.
-      cache.getRoutes().collectList().subscribe(live::replace);
+      follow(cache);
     }
     if (enforce()) {
       log.info("The changed window-limit channels are in force");
     }
+  }
+
+  private void follow(RouteLocator cache) {
+    cache.getRoutes().collectList().subscribe(live::replace);
   }
 
   /** First, or a mistake in a new channel would be reported as its route's unknown channel. */
@@ -156,6 +171,14 @@ final class ConfigurationGuard
     gates.configure(passed);
     inForce = passed;
     return true;
+  }
+
+  /** The ids of the definitions that the gateway does not skip for a mistake of their own. */
+  private Mono<Set<String>> built(Map<String, Object> group) {
+    return Flux.fromIterable(beans.getBeanProvider(RouteLocator.class))
+        .ofType(RouteDefinitionRouteLocator.class)
+        .concatMap(locator -> locator.getRoutesByMetadata(group))
+        .collect(Collectors.mapping(Route::getId, Collectors.toSet()));
   }
 
   private Flux<Route> routesBuiltInJava(Map<String, Object> group) {

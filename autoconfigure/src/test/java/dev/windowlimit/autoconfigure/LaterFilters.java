@@ -3,8 +3,10 @@ package dev.windowlimit.autoconfigure;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.setAlreadyRouted;
 
+import java.io.IOException;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
 import org.springframework.cloud.gateway.filter.factory.AbstractGatewayFilterFactory;
 import org.springframework.cloud.gateway.filter.factory.GatewayFilterFactory;
 import org.springframework.cloud.gateway.route.Route;
@@ -121,6 +123,12 @@ final class LaterFilters {
                 .then(chain.filter(exchange)));
   }
 
+  /** After the target's address is known. */
+  @Bean
+  GatewayFilterFactory<Object> answerLate() {
+    return named("AnswerLate", new OrderedGatewayFilter((exchange, chain) -> Mono.empty(), 20_000));
+  }
+
   @Bean
   RouterFunction<ServerResponse> controllers() {
     return RouterFunctions.route()
@@ -132,6 +140,7 @@ final class LaterFilters {
                         reply ->
                             ServerResponse.status(reply.getStatusCode())
                                 .body(Mono.justOrEmpty(reply.getBody()), byte[].class)))
+        .POST("/broken", request -> Mono.error(new IOException("The fallback fails too")))
         .POST("/sorry", request -> ServerResponse.status(429).bodyValue("{\"errcode\":45011}"))
         .build();
   }

@@ -72,7 +72,12 @@ class SafeRefreshTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"WindowLimit=2/1x, true", "WindowLimit=2/1x, false", "NoSuchFilter, true"})
+  @CsvSource({
+    "WindowLimit=2/1x, true",
+    "WindowLimit=2/1x, false",
+    "NoSuchFilter, true",
+    "'WindowLimit=1/1h, NoSuchFilter', false"
+  })
   void aGroupWithAMistakeKeepsItsRoutes(String filter, boolean failOnError, CapturedOutput log) {
     try (TestGateway gateway =
         TestGateway.with(yaml("", ""))

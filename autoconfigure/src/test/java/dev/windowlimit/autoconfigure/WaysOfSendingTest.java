@@ -108,6 +108,19 @@ class WaysOfSendingTest {
             + direct("backup")
             + direct("open-retry", RETRY)
             + direct("open-answering", "SendAndAnswer")
+            + direct("open-retry-status", RETRY, "SendAndSetStatus")
+            + direct("open-retry-going-on", RETRY, "SendAndGoOn")
+            + direct("open-retry-breaker", RETRY, breaker("retried", "broken"))
+            + direct("retries-before", RETRY, RETRY, LIMIT)
+            + route("retry-inside-status", "forward:/open-retry-status", LIMIT)
+            + route("retry-inside-going-on", "forward:/open-retry-going-on", LIMIT)
+            + route("retry-inside-breaker", "forward:/open-retry-breaker", LIMIT)
+            + route("to-same", "forward:/plain", LIMIT)
+            + route(
+                "unrouted-socket",
+                "ws://${sockets}",
+                "{ name: WindowLimit, args: { channel: brief, max-wait: 5s } }",
+                "AnswerLate")
             + direct("wide", "WindowLimit=1000/1h")
             + direct("closed", "WindowLimit=0/1h")
             + direct("replaced", LIMIT, "ReplaceRoute")
@@ -207,6 +220,7 @@ class WaysOfSendingTest {
         "/going-on",
         "/failing",
         "/twice",
+        "/to-same",
         "/to-route",
         "/to-limited",
         "/to-answering",
@@ -218,7 +232,17 @@ class WaysOfSendingTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"/retry-replaced", "/retry-status", "/retry-going-on", "/retry-inside"})
+  @ValueSource(
+      strings = {
+        "/retry-replaced",
+        "/retry-status",
+        "/retry-going-on",
+        "/retry-inside",
+        "/retry-inside-status",
+        "/retry-inside-going-on",
+        "/retry-inside-breaker",
+        "/retries-before"
+      })
   void eachRetryNeedsItsOwnRoom(String path) {
     answer(aResponse().withStatus(500));
 
@@ -338,6 +362,11 @@ class WaysOfSendingTest {
   void anOpenWebSocketHoldsNoRoom() {
     assertThat(IntStream.range(0, 3).mapToObj(i -> openSocket("/brief-socket").join()))
         .containsOnly("hello");
+  }
+
+  @Test
+  void aWebSocketRouteThatAFilterAnswersHoldsNoRoom() {
+    assertThat(post("/unrouted-socket", 3)).containsOnly(200);
   }
 
   @Test

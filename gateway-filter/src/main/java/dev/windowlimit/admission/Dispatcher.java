@@ -6,9 +6,7 @@ import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.redis.Call;
 import dev.windowlimit.redis.Keys;
-import dev.windowlimit.redis.Prolonging;
 import dev.windowlimit.redis.Reply;
-import dev.windowlimit.redis.Rules;
 import dev.windowlimit.redis.Session;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -23,7 +21,6 @@ import java.util.function.Consumer;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
-import reactor.core.publisher.Mono;
 
 /**
  * Runs one channel on one gateway. One call to Redis is in flight at a time; whatever happens
@@ -107,16 +104,6 @@ final class Dispatcher {
     ledger.times.setLearning(plan.channel().margin() == null);
   }
 
-  /** A request that was in order when it came is not to blame for limits that came after it. */
-  static Refusal outdated(Refusal cause) {
-    return cause.reason() == Refusal.Reason.QUOTA_EXCEEDED
-        ? cause
-        : Refusal.temporary(
-            Refusal.Reason.REDUCED_CAPACITY,
-            "The channel's limits changed while this request waited. " + cause.detail(),
-            Duration.ofSeconds(1));
-  }
-
   View view() {
     return view;
   }
@@ -141,9 +128,12 @@ final class Dispatcher {
   void arrive(Waiter waiter) {
     mailbox.post(
         () -> {
-          waiter.number = arrivals++;
-          undecided.add(waiter);
-          newcomers.add(waiter);
+          // Its caller may have left before it came.
+          if (!waiter.isDecided()) {
+            waiter.number = arrivals++;
+            undecided.add(waiter);
+            newcomers.add(waiter);
+          }
         });
   }
 
@@ -302,7 +292,7 @@ final class Dispatcher {
     Queue<Waiter> asking = new ArrayDeque<>();
     while (asking.size() < MOST_SCREENED && !newcomers.isEmpty()) {
       Waiter waiter = newcomers.remove();
-      if (waiter.isDecided() || !recharged(waiter)) {
+      if (waiter.isDecided() || !waiter.rechargeUnder(plan, mailbox::post, newcomers::add)) {
         continue;
       }
       Permit fromStock = takeFromStock(waiter.charge, waiter.priority(), now);
@@ -313,29 +303,6 @@ final class Dispatcher {
       }
     }
     return asking;
-  }
-
-  /** Returns whether the plan takes the waiter as it is. If not, it is read again or refused. */
-  private boolean recharged(Waiter waiter) {
-    try {
-      waiter.rechargeUnder(plan);
-      return true;
-    } catch (RefusedException unfit) {
-      waiter
-          .recount
-          .under(plan.channel())
-          .switchIfEmpty(Mono.error(unfit))
-          .subscribe(
-              demand -> {
-                waiter.demand = demand;
-                mailbox.post(() -> newcomers.add(waiter));
-              },
-              error -> {
-                Refusal cause = (error instanceof RefusedException e ? e : unfit).refusal();
-                mailbox.post(() -> waiter.refuse(outdated(cause)));
-              });
-      return false;
-    }
   }
 
   private void takeTurn(Queue<Waiter> asking, @Nullable Outlook recent, long now) {
@@ -383,6 +350,11 @@ final class Dispatcher {
 
   private void answered(Flight done, byte[] bytes, long sentAt, long roundTrip) {
     flight = null;
+    if (redisAway) {
+      redisAway = false;
+      shared.health().regained();
+      startOver();
+    }
     try {
       take(done, done.exchange.read(bytes, sentAt), sentAt, roundTrip);
     } finally {
@@ -392,14 +364,11 @@ final class Dispatcher {
   }
 
   private void take(Flight done, Reply reply, long sentAt, long roundTrip) {
-    if (redisAway) {
-      redisAway = false;
-      shared.health().regained();
-      startOver();
-    }
     ledger.times.setLag(reply.lag());
     fallback.setPausedUntil(Math.max(reply.pausedUntil(), command.pauseUntil()));
-    prolongKeys(done.plan);
+    // Not before now: a call under the old plan writes keys with the old life.
+    done.plan.prolongKeysOf(stored, shared.redis());
+    stored = done.plan;
     Outlook current = Outlook.of(done.plan, reply, sentAt, roundTrip);
     if (done.plan.equals(plan)) {
       shared.health().compare(outlook, current, keys.isDryRun());
@@ -432,19 +401,6 @@ final class Dispatcher {
     }
     View shown = new View(current, publish().inLine(), backlog.size());
     done.watchers.forEach(watcher -> watcher.complete(shown));
-  }
-
-  /**
-   * Not before a call under the new plan is answered: earlier ones write keys with the old life.
-   */
-  private void prolongKeys(Plan answered) {
-    if (!answered.equals(stored)) {
-      for (PerLimit per : answered.lengthenedSince(stored)) {
-        long span = Rules.of(per.rules()).longestSpan();
-        Prolonging.start(shared.redis(), keys, per.limit(), Loop.between(0, span + span / 100));
-      }
-      stored = answered;
-    }
   }
 
   /** The call may have been carried out, so it is sent again until it is answered. */

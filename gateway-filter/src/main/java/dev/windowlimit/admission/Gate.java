@@ -109,7 +109,7 @@ public final class Gate {
           .flatMap(again -> acquire(sender, again, recount, resumeOn))
           .onErrorResume(
               RefusedException.class,
-              unfit -> Mono.just(refused(sender, 1, Dispatcher.outdated(unfit.refusal()))))
+              unfit -> Mono.just(refused(sender, 1, Recount.outdated(unfit.refusal()))))
           .switchIfEmpty(Mono.fromSupplier(() -> refused(sender, demand.messages(), e.refusal())));
     }
     if (draining) {

@@ -73,7 +73,7 @@ public final class Permit implements Decision {
   /** The send has ended with no answer, and may still be on its way. */
   public void unanswered() {
     if (state == SENDING) {
-      times.unanswered(this, grantedAt, write);
+      times.unanswered(this, write);
     }
   }
 

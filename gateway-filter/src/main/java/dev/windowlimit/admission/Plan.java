@@ -11,8 +11,10 @@ import dev.windowlimit.policy.Refusal.Reason;
 import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.redis.Keys;
 import dev.windowlimit.redis.OwnWindow;
+import dev.windowlimit.redis.Prolonging;
 import dev.windowlimit.redis.Rule;
 import dev.windowlimit.redis.Rules;
+import dev.windowlimit.redis.ScriptRunner;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -25,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 final class Plan {
 
   private final Channel channel;
+  private final Keys keys;
   private final Rules rules;
   private final List<PerLimit> callerLimits = new ArrayList<>();
   private final List<PerLimit> recipientCaps = new ArrayList<>();
@@ -35,6 +38,7 @@ final class Plan {
 
   Plan(Channel channel, Keys keys, Digests digests, int maxRecipients) {
     this.channel = channel;
+    this.keys = keys;
     this.maxRecipients = maxRecipients;
     List<Rule> all = new ArrayList<>();
     Map<String, Rate> byName = new LinkedHashMap<>();
@@ -67,9 +71,15 @@ final class Plan {
     return allowsStock;
   }
 
-  /** The {@code per} limits that keep some send for longer than they did under another plan. */
-  List<PerLimit> lengthenedSince(Plan earlier) {
-    return perLimits().filter(per -> earlier.perLimits().anyMatch(per::outlasts)).toList();
+  /** Makes the keys last of each {@code per} limit that keeps sends longer than it did before. */
+  void prolongKeysOf(Plan earlier, ScriptRunner redis) {
+    if (!equals(earlier)) {
+      for (PerLimit per :
+          perLimits().filter(it -> earlier.perLimits().anyMatch(it::outlasts)).toList()) {
+        long span = Rules.of(per.rules()).longestSpan();
+        Prolonging.start(redis, keys, per.limit(), Loop.between(0, span + span / 100));
+      }
+    }
   }
 
   private Stream<PerLimit> perLimits() {

@@ -25,6 +25,12 @@ final class SendTimes {
   /** The same once this side has closed it. Waiting longer would shut a channel at each stumble. */
   private static final long SLOWEST_CLOSED_CONNECTION = 1000 * Loop.MILLISECOND;
 
+  /**
+   * Every send counts for 10 ms more than its window, in case the lag is too long. Dating it back
+   * by less than that still leaves it counted after its reply, which needs no such care.
+   */
+  private static final long HARMLESS_LAG = 8 * Loop.MILLISECOND;
+
   /** Enough for a mean. Beyond it, threads only read what they share. */
   private static final int MOST_TIMED_IN_A_REPORT = 256;
 
@@ -59,7 +65,7 @@ final class SendTimes {
 
   void accepted(Permit permit, long startedAt) {
     if (learns) {
-      time(loop.now() - startedAt);
+      time(Math.max(HARMLESS_LAG, loop.now() - startedAt));
     }
     // After the timing, so that a report which has the send also has its reply.
     permit.settleAsSent();
@@ -70,12 +76,14 @@ final class SendTimes {
     deadlines.add(permit, loop.now());
   }
 
-  void unanswered(Permit permit, long grantedAt, @Nullable Write write) {
+  /** A write that was not seen may have been made just now. */
+  void unanswered(Permit permit, @Nullable Write write) {
+    long now = loop.now();
     long latest =
         write != null && !write.connectionProven()
             ? write.at() + SLOWEST_CLOSED_CONNECTION
-            : (write == null ? grantedAt : write.at()) + (learns ? DELAY_VARIATION : 0);
-    deadlines.add(permit, Math.max(loop.now(), latest));
+            : (write == null ? now : write.at()) + (learns ? DELAY_VARIATION : 0);
+    deadlines.add(permit, Math.max(now, latest));
   }
 
   private void time(long replyTime) {

@@ -7,9 +7,12 @@ import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.policy.Sender;
 import java.util.Comparator;
 import java.util.List;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
 
 /** A request that has not been decided. Apart from {@link #cancel}, only the loop touches it. */
 final class Waiter {
@@ -24,9 +27,9 @@ final class Waiter {
       new Decision.Refused(Refusal.of(Refusal.Reason.UNAVAILABLE, "The caller left."));
 
   final Sender sender;
-  final Recount recount;
   final long arrival;
   final long deadline;
+  private final Recount recount;
   private final BiConsumer<Waiter, Decision> delivery;
   private final AtomicReference<@Nullable Decision> decision = new AtomicReference<>();
 
@@ -89,13 +92,27 @@ final class Waiter {
   }
 
   /**
-   * Brings the charge up to date.
-   *
-   * @throws RefusedException if the plan refuses the demand outright
+   * Brings the charge up to date, and returns whether the plan takes the request as it was read. If
+   * not, it is read again in the background, and then either refused or handed to {@code readmit}.
    */
-  void rechargeUnder(Plan plan) {
-    if (!charge.plan().equals(plan)) {
-      charge = plan.charge(demand, priority());
+  boolean rechargeUnder(Plan plan, Executor loop, Consumer<Waiter> readmit) {
+    try {
+      if (!charge.plan().equals(plan)) {
+        charge = plan.charge(demand, priority());
+      }
+      return true;
+    } catch (RefusedException unfit) {
+      recount
+          .under(plan.channel())
+          .switchIfEmpty(Mono.error(unfit))
+          .doOnNext(again -> demand = again)
+          .subscribe(
+              again -> loop.execute(() -> readmit.accept(this)),
+              error -> {
+                Refusal cause = (error instanceof RefusedException e ? e : unfit).refusal();
+                loop.execute(() -> refuse(Recount.outdated(cause)));
+              });
+      return false;
     }
   }
 

@@ -12,7 +12,12 @@ public final class AnswerWriter implements GlobalFilter, Ordered {
 
   @Override
   public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-    return chain.filter(exchange).then(Mono.defer(() -> Passage.writeRefusal(exchange)));
+    return chain.filter(exchange).then(Mono.defer(() -> writeRefusal(exchange)));
+  }
+
+  private static Mono<Void> writeRefusal(ServerWebExchange exchange) {
+    Passages passages = Passages.find(exchange);
+    return passages == null ? Mono.empty() : passages.writeRefusal(exchange.getResponse());
   }
 
   /** Outside {@code ModifyResponseBody}, which expects the provider's format. */

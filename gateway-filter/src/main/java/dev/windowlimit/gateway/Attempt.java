@@ -110,7 +110,7 @@ final class Attempt {
     boolean accepted = status == null || status.value() < FIRST_ERROR_STATUS;
     if (!isFromProvider()) {
       unanswered();
-    } else if (accepted && isUpgrade()) {
+    } else if (accepted && isUpgrade() && routed.get() && isAlreadyRouted(exchange)) {
       // The gateway answers the caller's handshake before it makes its own.
       written(false);
     } else {

@@ -17,10 +17,17 @@ public final class AttemptGate implements GlobalFilter, Ordered {
 
   @Override
   public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
+    Passages passages = Passages.find(exchange);
+    if (passages == null) {
+      return chain.filter(exchange);
+    }
     URI target = exchange.getAttribute(GATEWAY_REQUEST_URL_ATTR);
-    return target != null && "forward".equals(target.getScheme())
-        ? Passage.forward(exchange, chain)
-        : Passage.route(exchange, chain);
+    if (target != null && "forward".equals(target.getScheme())) {
+      // If that leads to another route, the request comes by here again.
+      passages.forwarded();
+      return chain.filter(exchange);
+    }
+    return passages.route(chain.filter(exchange));
   }
 
   @Override

@@ -1,6 +1,7 @@
 package dev.windowlimit.gateway;
 
 import dev.windowlimit.request.Counting;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -39,7 +40,10 @@ public final class LiveRoutes {
     Set<WindowLimitFilter> known = new HashSet<>();
     for (Route route : taken) {
       boolean allKnown = true;
-      List<GatewayFilter> inOrder = RouteFilter.inOrder(route);
+      List<GatewayFilter> inOrder =
+          route.getFilters().stream()
+              .sorted(Comparator.comparingInt(RouteFilter::orderOf))
+              .toList();
       for (int i = inOrder.size() - 1; i >= 0; i--) {
         GatewayFilter filter = StockFilter.unwrap(inOrder.get(i));
         if (filter instanceof RouteFilter ours) {

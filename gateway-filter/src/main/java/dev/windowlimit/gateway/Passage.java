@@ -11,6 +11,7 @@ import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.request.Body;
 import dev.windowlimit.request.Connections;
+import java.util.Objects;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -23,19 +24,13 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 import reactor.netty.Connection;
 
-/**
- * One request's way from a route's filter to the provider, kept in the exchange. It is not tied to
- * the route, which a later filter may replace. A request that is forwarded to another limited route
- * has a passage for each, and every attempt needs a permit from all of them.
- */
+/** One request's way from a route's filter to the provider, over all its attempts. */
 final class Passage implements Recount {
-
-  private static final String ATTRIBUTE = Passage.class.getName();
 
   private final ServerWebExchange exchange;
   private final WindowLimitFilter filter;
   private final Gate gate;
-  private final @Nullable Passage outer;
+  private final Passages all;
   private final Executor eventLoop;
   private volatile WindowLimitFilter.Setup setup;
   private volatile Body body = Body.EMPTY;
@@ -43,14 +38,12 @@ final class Passage implements Recount {
   private volatile @Nullable Attempt attempt;
   private volatile @Nullable Refusal refusal;
   private volatile boolean forwarded;
-  private volatile boolean fieldsPromised;
 
-  private Passage(
-      ServerWebExchange exchange, WindowLimitFilter filter, Gate gate, @Nullable Passage outer) {
+  private Passage(ServerWebExchange exchange, WindowLimitFilter filter, Gate gate, Passages all) {
     this.exchange = exchange;
     this.filter = filter;
     this.gate = gate;
-    this.outer = outer;
+    this.all = all;
     this.setup = filter.setupFor(gate.channel());
     Connection connection = Connections.of(exchange.getRequest());
     this.eventLoop =
@@ -59,13 +52,10 @@ final class Passage implements Recount {
             : task -> Schedulers.parallel().schedule(task);
   }
 
-  /** A {@code Retry} in front of the filter begins a new passage for each attempt. */
-  static Passage begin(ServerWebExchange exchange, WindowLimitFilter filter, Gate gate) {
-    Passage last = exchange.getAttribute(ATTRIBUTE);
-    Passage repeated = find(last, filter);
-    Passage passage = new Passage(exchange, filter, gate, repeated == null ? last : repeated.outer);
-    passage.fieldsPromised = last != null && last.fieldsPromised;
-    exchange.getAttributes().put(ATTRIBUTE, passage);
+  static Passage begin(
+      ServerWebExchange exchange, WindowLimitFilter filter, Gate gate, Passages all) {
+    Passage passage = new Passage(exchange, filter, gate, all);
+    all.enter(passage);
     if (isAlreadyRouted(exchange)) {
       gate.warnOnce(
           "A filter in front of WindowLimit on route '%s' has sent the request already, so the limit cannot hold. Put that filter after WindowLimit."
@@ -74,56 +64,32 @@ final class Passage implements Recount {
     return passage;
   }
 
-  private static @Nullable Passage find(@Nullable Passage from, WindowLimitFilter filter) {
-    return from == null || from.filter.equals(filter) ? from : find(from.outer, filter);
-  }
-
-  /** Goes on after a {@code Retry}, which also takes the request back from a fallback route. */
-  static Mono<Void> retry(
-      ServerWebExchange exchange, WindowLimitFilter filter, GatewayFilterChain chain) {
-    Passage passage = find(exchange.getAttribute(ATTRIBUTE), filter);
-    if (passage == null) {
-      return chain.filter(exchange);
-    }
-    exchange.getAttributes().put(ATTRIBUTE, passage);
-    return passage.pass(false, passAll(passage.outer, false, chain.filter(exchange)));
-  }
-
-  /** Goes on to the routing filters. */
-  static Mono<Void> route(ServerWebExchange exchange, GatewayFilterChain chain) {
-    return passAll(exchange.getAttribute(ATTRIBUTE), true, chain.filter(exchange));
-  }
-
-  /** Goes on to a controller, which may send, or to another route, which comes to routing again. */
-  static Mono<Void> forward(ServerWebExchange exchange, GatewayFilterChain chain) {
-    for (Passage each = exchange.getAttribute(ATTRIBUTE); each != null; each = each.outer) {
-      each.forwarded = true;
-    }
-    return chain.filter(exchange);
-  }
-
-  private static Mono<Void> passAll(@Nullable Passage from, boolean routing, Mono<Void> rest) {
-    if (from == null) {
-      return rest;
-    }
-    Mono<Void> outward =
-        from.outer == null ? rest : Mono.defer(() -> passAll(from.outer, routing, rest));
-    return from.fellBack() ? outward : from.pass(routing, outward);
-  }
-
   /** Runs the rest under the present attempt, or under a new one if that has been used. */
-  private Mono<Void> pass(boolean routing, Mono<Void> rest) {
-    Attempt present = attempt;
-    if (present == null || !present.covers(routing)) {
-      return nextAttempt(next -> pass(routing, rest));
-    }
-    return present.run(
-        routing ? rest.contextWrite(context -> SendObserver.with(context, present)) : rest);
+  Mono<Void> pass(boolean routing, Mono<Void> rest) {
+    // Deferred, since a permit that is taken for a chain which never runs would stay in flight.
+    return Mono.defer(
+        () -> {
+          Attempt present = attempt;
+          if (present == null || !present.covers(routing)) {
+            return nextAttempt(next -> pass(routing, rest));
+          }
+          return present.run(
+              routing ? rest.contextWrite(context -> SendObserver.with(context, present)) : rest);
+        });
   }
 
-  private boolean fellBack() {
+  /** Whether the request has been passed on, and has not gone to a circuit breaker's fallback. */
+  boolean isUnderWay() {
     Attempt present = attempt;
-    return present == null || present.fellBack();
+    return present != null && !present.fellBack();
+  }
+
+  void forwarded() {
+    forwarded = true;
+  }
+
+  WindowLimitFilter filter() {
+    return filter;
   }
 
   WindowLimitFilter.Setup setup() {
@@ -155,7 +121,7 @@ final class Passage implements Recount {
                 return refuse(refused.refusal());
               }
               Permit permit = (Permit) decision;
-              promiseFields();
+              all.promiseFields(exchange.getResponse());
               return permit.begin() ? proceed.apply(beginAttempt(permit, gate)) : Mono.empty();
             });
   }
@@ -216,47 +182,35 @@ final class Passage implements Recount {
   // answer, or try again, and they need a response that is not committed.
   <T> Mono<T> refuse(Refusal cause) {
     refusal = cause;
-    for (Passage each = exchange.getAttribute(ATTRIBUTE); each != null; each = each.outer) {
-      Attempt present = each.attempt;
-      if (present != null) {
-        present.refused();
-      }
-    }
+    all.refused();
     exchange.getResponse().setStatusCode(HttpStatusCode.valueOf(Problem.statusOf(cause)));
     return Mono.empty();
   }
 
-  /** Writes the refusal, if the last attempt got one and no other filter has answered. */
-  static Mono<Void> writeRefusal(ServerWebExchange exchange) {
-    ServerHttpResponse response = exchange.getResponse();
-    for (Passage each = exchange.getAttribute(ATTRIBUTE); each != null; each = each.outer) {
-      Refusal cause = each.refusal;
-      if (cause != null && !response.isCommitted()) {
-        if (Problem.statusOf(cause) == Problem.TOO_MANY_REQUESTS) {
-          each.setup.fields().addTo(response.getHeaders(), cause.quota());
-        }
-        return Problem.write(cause, response);
-      }
+  void answeredByLimiter() {
+    Attempt present = attempt;
+    if (present != null) {
+      present.refused();
     }
-    return Mono.empty();
   }
 
-  /** A forwarded request's answer gets the last attempt's fields, whoever writes it. */
-  private void promiseFields() {
-    if (fieldsPromised) {
-      return;
+  boolean isRefused() {
+    return refusal != null;
+  }
+
+  Mono<Void> writeRefusal(ServerHttpResponse response) {
+    Refusal cause = Objects.requireNonNull(refusal);
+    if (Problem.statusOf(cause) == Problem.TOO_MANY_REQUESTS) {
+      setup.fields().addTo(response.getHeaders(), cause.quota());
     }
-    fieldsPromised = true;
-    ServerHttpResponse response = exchange.getResponse();
-    response.beforeCommit(
-        () -> {
-          Passage last = exchange.getRequiredAttribute(ATTRIBUTE);
-          Attempt present = last.attempt;
-          Permit used = present == null ? null : present.permit();
-          if (used != null && last.refusal == null) {
-            last.setup.fields().addTo(response.getHeaders(), used.quota());
-          }
-          return Mono.empty();
-        });
+    return Problem.write(cause, response);
+  }
+
+  void addFields(ServerHttpResponse response) {
+    Attempt present = attempt;
+    Permit used = present == null ? null : present.permit();
+    if (used != null && refusal == null) {
+      setup.fields().addTo(response.getHeaders(), used.quota());
+    }
   }
 }

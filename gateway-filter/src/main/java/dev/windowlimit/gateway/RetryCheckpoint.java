@@ -1,7 +1,5 @@
 package dev.windowlimit.gateway;
 
-import java.util.ArrayList;
-import java.util.List;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
@@ -10,51 +8,46 @@ import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /**
- * Stands right after a {@code Retry} that follows the route's filter, and gets each further attempt
- * its permit. {@link AttemptGate} would be too late for a function, or a filter that sends by
- * itself.
+ * Wraps the gateway's {@code Retry}, and gets each further attempt its permits. {@link AttemptGate}
+ * would be too late for a function, or a filter that sends by itself.
  */
 public final class RetryCheckpoint implements GatewayFilter {
 
-  private final WindowLimitFilter limiting;
+  private final GatewayFilter retry;
 
-  private RetryCheckpoint(WindowLimitFilter limiting) {
-    this.limiting = limiting;
+  private RetryCheckpoint(GatewayFilter retry) {
+    this.retry = retry;
   }
 
-  /** The route with the checkpoints that it needs, which for most is none. */
+  /** Also for a route with no limit, since a limited one may forward to it. */
   public static Route addTo(Route route) {
-    List<GatewayFilter> inOrder = RouteFilter.inOrder(route);
-    List<GatewayFilter> filters = new ArrayList<>();
-    WindowLimitFilter limiting = null;
-    for (GatewayFilter filter : inOrder) {
-      filters.add(filter);
-      if (StockFilter.unwrap(filter) instanceof RouteFilter ours) {
-        limiting = ours.limiting();
-      } else if (limiting != null && StockFilter.RETRY.is(filter)) {
-        filters.add(
-            new OrderedGatewayFilter(new RetryCheckpoint(limiting), RouteFilter.orderOf(filter)));
-      }
+    if (route.getFilters().stream().noneMatch(StockFilter.RETRY::is)) {
+      return route;
     }
-    return filters.size() == inOrder.size()
-        ? route
-        : Route.async()
-            .id(route.getId())
-            .uri(route.getUri())
-            .order(route.getOrder())
-            .metadata(route.getMetadata())
-            .asyncPredicate(route.getPredicate())
-            .replaceFilters(filters)
-            .build();
+    return Route.async()
+        .id(route.getId())
+        .uri(route.getUri())
+        .order(route.getOrder())
+        .metadata(route.getMetadata())
+        .asyncPredicate(route.getPredicate())
+        .replaceFilters(route.getFilters().stream().map(RetryCheckpoint::around).toList())
+        .build();
+  }
+
+  private static GatewayFilter around(GatewayFilter filter) {
+    return StockFilter.RETRY.is(filter)
+        ? new OrderedGatewayFilter(
+            new RetryCheckpoint(StockFilter.unwrap(filter)), RouteFilter.orderOf(filter))
+        : filter;
   }
 
   @Override
   public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-    return Passage.retry(exchange, limiting, chain);
+    return retry.filter(exchange, Passages.of(exchange).repeatable(chain));
   }
 
   @Override
   public String toString() {
-    return "[WindowLimit for each attempt]";
+    return retry.toString();
   }
 }

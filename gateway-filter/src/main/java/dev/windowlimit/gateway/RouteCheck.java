@@ -7,6 +7,7 @@ import dev.windowlimit.policy.Section;
 import dev.windowlimit.request.Selector;
 import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -52,6 +53,8 @@ public final class RouteCheck {
   private final Map<String, Channel> named;
   private final Map<String, Channel> ofRoutes = new LinkedHashMap<>();
 
+  private final Set<String> limitedDefinitions = new LinkedHashSet<>();
+
   /** Starts a pass that holds routes against these named channels. */
   public RouteCheck(
       WindowLimitGatewayFilterFactory factory,
@@ -79,6 +82,22 @@ public final class RouteCheck {
       throw sendsFirst(routeId);
     }
     add(routeId, policies, variable -> mayCapture(route, variable));
+    if (!policies.isEmpty()) {
+      limitedDefinitions.add(routeId);
+    }
+  }
+
+  /** Checks that the gateway could build every limited route among the definitions added. */
+  public void requireBuilt(Set<String> routeIds) {
+    for (String routeId : limitedDefinitions) {
+      if (!routeIds.contains(routeId)) {
+        throw Section.ofRoute(routeId)
+            .mistake(
+                "WindowLimit",
+                "is on a route that the gateway cannot build, whose requests another route might take",
+                "Mend its other filters and its predicates. The gateway's warning says which.");
+      }
+    }
   }
 
   /** Checks a route that has been built, in Java or at an earlier refresh. */

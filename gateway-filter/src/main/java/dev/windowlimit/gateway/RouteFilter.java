@@ -8,7 +8,6 @@ import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.core.Ordered;
-import org.springframework.core.annotation.AnnotationAwareOrderComparator;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
@@ -37,11 +36,6 @@ record RouteFilter(RoutePolicy policy, WindowLimitFilter limiting) implements Ga
       }
     }
     return found;
-  }
-
-  /** All of a route's filters, in the order in which they run. */
-  static List<GatewayFilter> inOrder(Route route) {
-    return route.getFilters().stream().sorted(AnnotationAwareOrderComparator.INSTANCE).toList();
   }
 
   /** Where the gateway puts one of a route's filters in its chain. */

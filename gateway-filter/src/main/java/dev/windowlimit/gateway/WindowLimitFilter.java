@@ -88,8 +88,13 @@ public final class WindowLimitFilter implements GatewayFilter {
 
   @Override
   public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
+    Passages passages = Passages.of(exchange);
+    if (passages.haveCharged(this)) {
+      // Under default-filters, say. It is one send, and a second permit would wait for the first.
+      return chain.filter(exchange);
+    }
     Gate gate = context.gates().gate(channel);
-    Passage passage = Passage.begin(exchange, this, gate);
+    Passage passage = Passage.begin(exchange, this, gate, passages);
     Setup current = passage.setup();
     if (sender.dryRun()) {
       return passage.goOn(rehearse(exchange, gate, current), chain);
@@ -119,6 +124,12 @@ public final class WindowLimitFilter implements GatewayFilter {
                                 body,
                                 demand))
                     .doFinally(signal -> body.release()));
+  }
+
+  boolean chargesLike(WindowLimitFilter other) {
+    return channel.id().equals(other.channel.id())
+        && counting.equals(other.counting)
+        && sender.dryRun() == other.sender.dryRun();
   }
 
   boolean onlyRoutingSends() {

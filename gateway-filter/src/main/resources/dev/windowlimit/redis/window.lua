@@ -25,7 +25,7 @@ local ORDER_SLACK = 3e4 -- arrivals this close need no order, so gateways need n
 local CATCH_UP = 5e4 -- a paced send may take a slot that it missed by this much
 local LINGER = 6e7 -- keys outlive their window by this, for permits that are long in flight
 local SILENCE = 7.5e5 -- a gateway that holds permits and has not called for this long may be dead
-local MEMORY = 1.2e8 -- the fastest reply is remembered for one to two times this long
+local MEMORY = 1.2e8 -- a reply is remembered for one to two times this long
 local FEWEST_REPLIES = 16 -- fewer say too little about how fast a reply can be
 local UNKNOWN = 1e15 -- the fastest of no replies
 
@@ -40,7 +40,7 @@ local myField, knownServer, myOpenGrants = 'gateway:' .. ARGV[1], ARGV[2], ARGV[
 local sequence, lastSeen, sharedCount, longestSpan, recovery, pauseFor, resume, reset,
   sentMessages, sentRequests, heldMessages, heldRequests,
   stockMessages, stockRequests, wantedMessages, wantedRequests,
-  shortestWindow, reportLag, newReplies, newRepliesTook, newFastest =
+  shortestWindow, reportLag, newReplies, newTook, newFastest =
   decode('>ddddddddddddddddddddd', ARGV[3])
 
 local function millis(micros)
@@ -66,8 +66,9 @@ end
 
 local previous, skew, pausedUntil, closedUntil, resetAt, storedServer = 0, 0, 0, 0, 0, server
 local lastSentAt, freedAt = 0, 0 -- the last report of a send, and of room given back to an own window
-local runFrom, runTo, replies, repliesTook = 0, 0, 0, 0 -- the replies since the last lull
-local fastestFrom, fastest, fastestBefore = 0, UNKNOWN, UNKNOWN
+local runFrom, runTo = 0, 0 -- the end of the last lull, and the last reply since
+local recentFrom, replies, took, fastest = 0, 0, 0, UNKNOWN -- the replies of up to one MEMORY
+local olderReplies, olderTook, olderFastest = 0, 0, UNKNOWN -- and those of the one before
 if state.channel then
   local rest
   previous, skew, pausedUntil, closedUntil, resetAt, storedServer, rest =
@@ -75,8 +76,8 @@ if state.channel then
   lastSentAt = previous
   -- The first release ends the record here.
   if rest < #state.channel then
-    lastSentAt, freedAt, runFrom, runTo, replies, repliesTook, fastestFrom, fastest, fastestBefore =
-      decode('>ddddddddd', state.channel, rest)
+    lastSentAt, freedAt, runFrom, runTo, recentFrom, replies, took, fastest,
+      olderReplies, olderTook, olderFastest = decode('>ddddddddddd', state.channel, rest)
   end
 end
 
@@ -131,22 +132,24 @@ local wiping = reset == 1 and not replayed
 local function learnLag()
   local warmUp = 3 * max(shortestWindow, 1e6)
   if now > runTo + warmUp + 1e6 then
-    runFrom, replies, repliesTook = now, 0, 0
+    runFrom = now
   end
-  if now > fastestFrom + MEMORY then
-    fastestBefore = now < fastestFrom + 2 * MEMORY and fastest or UNKNOWN
-    fastestFrom, fastest = now, UNKNOWN
+  if now > recentFrom + MEMORY then
+    if now > recentFrom + 2 * MEMORY then
+      replies, took, fastest = 0, 0, UNKNOWN
+    end
+    olderReplies, olderTook, olderFastest = replies, took, fastest
+    recentFrom, replies, took, fastest = now, 0, 0, UNKNOWN
   end
   if newReplies > 0 and not replayed then
-    runTo, replies, repliesTook = now, replies + newReplies, repliesTook + newRepliesTook
-    fastest = min(fastest, newFastest)
+    runTo, replies, took, fastest = now, replies + newReplies, took + newTook, min(fastest, newFastest)
   end
-  local least = min(fastest, fastestBefore)
-  if runTo < runFrom + warmUp or replies < FEWEST_REPLIES or least == UNKNOWN then
+  local count, least = replies + olderReplies, min(fastest, olderFastest)
+  if runTo < runFrom + warmUp or count < FEWEST_REPLIES or least == UNKNOWN then
     return 0
   end
   -- Among few and uneven replies, the fastest possible one has probably not been seen.
-  local doubt = 10 * max(0, repliesTook / replies - least) / replies
+  local doubt = 20 * max(0, (took + olderTook) / count - least) / count
   return max(0, min(floor(least - doubt), shortestWindow))
 end
 
@@ -680,8 +683,9 @@ if not replayed then
   -- The writes
 
   redis.call('HSET', KEYS[1], myField, record, 'channel',
-    encode('>dddddI4c0ddddddddd', now, skew, pausedUntil, closedUntil, resetAt, #server, server,
-      lastSentAt, freedAt, runFrom, runTo, replies, repliesTook, fastestFrom, fastest, fastestBefore))
+    encode('>dddddI4c0ddddddddddd', now, skew, pausedUntil, closedUntil, resetAt, #server, server,
+      lastSentAt, freedAt, runFrom, runTo, recentFrom, replies, took, fastest,
+      olderReplies, olderTook, olderFastest))
   redis.call('PEXPIRE', KEYS[1], millis(max(longestSpan, pausedUntil - now) + LEASE + LINGER))
   for field, value in pairs(writes) do
     redis.call('HSET', KEYS[1], field, value)

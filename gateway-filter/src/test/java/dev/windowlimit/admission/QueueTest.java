@@ -29,7 +29,7 @@ class QueueTest {
   @ParameterizedTest
   @CsvSource({"200", "700", "1500", "5000"})
   void aQueueUsesTheLimitAndNoMore(int n) {
-    World world = new World(limit(n + "/1s"));
+    World world = World.withMargin(limit(n + "/1s"));
     Traffic.offer(world, 2, 1.5 * n, 4000, random -> Demand.of(1), waiting(1500));
     assertThat(world.worstWindow(1010)).isEqualTo(n);
     assertThat(Traffic.shareUsed(world, n)).isGreaterThan(0.97);
@@ -39,7 +39,7 @@ class QueueTest {
   @ParameterizedTest
   @CsvSource({"1, 400", "20, 40", "200, 4"})
   void nobodyPassesAnEarlierRequestOnAnotherGateway(int largestBatch, int perSecond) {
-    World world = new World(limit("200/1s"));
+    World world = World.withMargin(limit("200/1s"));
     Traffic.offer(
         world,
         3,
@@ -142,7 +142,7 @@ class QueueTest {
 
   @Test
   void urgentMessagesUseTheReserveWithoutWaitingForBulk() {
-    World world = new World(named("second", "200/1s").reserve(20).build());
+    World world = World.withMargin(named("second", "200/1s").reserve(20).build());
     List<Gateway> gateways = Traffic.gateways(world, 2);
     List<Request> bulk = gateways.get(0).sendMany(1000, BULK);
     List<Request> codes = new ArrayList<>();
@@ -200,7 +200,7 @@ class QueueTest {
   @ParameterizedTest
   @CsvSource({"10, 0.2", "1500, 0.2", "500, 10"})
   void pacingSpreadsABurstOverTheWindow(int n, double oneWay) {
-    World world = new World(named("second", n + "/1s").paced().build());
+    World world = World.withMargin(named("second", n + "/1s").paced().build());
     List<Gateway> gateways = Traffic.gateways(world, 2);
     gateways.forEach(gateway -> gateway.oneWay = oneWay);
     gateways.forEach(gateway -> gateway.sendMany(2 * n, waiting(10_000)));

@@ -4,6 +4,7 @@ import static dev.windowlimit.admission.Limits.SYSTEM;
 import static dev.windowlimit.admission.Limits.limit;
 import static dev.windowlimit.admission.Limits.named;
 import static dev.windowlimit.admission.World.AT_ONCE;
+import static dev.windowlimit.admission.World.sent;
 import static dev.windowlimit.admission.World.waiting;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -104,6 +105,17 @@ class SendTimeTest {
       assertThat(world.worstWindow(1000)).isLessThanOrEqualTo(100);
       assertThat(shareFrom(world, 10_000)).isGreaterThan(share);
     }
+  }
+
+  @Test
+  void aNearbyProviderLosesLittleOfTheMargin() {
+    World world = new World(limit("100/1s"));
+    Consumer<Request> provider = provider(world, Sight.KEPT_CONNECTION, () -> 1, () -> 0);
+
+    offer(world, twoGateways(world, provider), 200, 12_000, waiting(2000));
+
+    assertThat(world.worstWindow(1002)).isEqualTo(100);
+    assertThat(shareFrom(world, 5000)).isGreaterThan(0.99);
   }
 
   @Test
@@ -247,6 +259,44 @@ class SendTimeTest {
     world.runFor(20_000);
 
     assertThat(second.decidedAt).isBetween((double) freeAt, freeAt + 5.0);
+  }
+
+  @Test
+  void aFewUnevenRepliesAreNeverTrusted() {
+    World world = new World(limit("1/30s"));
+    Gateway gateway = world.gateway();
+    gateway.provider = provider(world, Sight.KEPT_CONNECTION, () -> between(5, 255), () -> 5);
+
+    for (int i = 0; i < 400; i++) {
+      Request refused = gateway.send(1);
+      while (!refused.wasSent()) {
+        world.runFor(Math.max(1, refused.refusal.retryAfter().toMillis()));
+        refused = gateway.send(1);
+      }
+      world.runFor(1000);
+    }
+
+    assertThat(world.worstWindow(30_000)).isEqualTo(1);
+  }
+
+  @Test
+  void aSendThatIsGivenUpUnseenMayOnlyJustHaveLeft() {
+    World world = new World(limit("1/1s"));
+    Gateway gateway = world.gateway();
+    gateway.provider =
+        request -> {
+          request.permit.begin();
+          request.sentAt = 640;
+          world.after(410, request.permit::unanswered);
+        };
+    gateway.send(1);
+    gateway.provider = null;
+
+    gateway.send(waiting(5000), ONE);
+    world.runFor(3000);
+
+    assertThat(sent(world.requests)).isEqualTo(2);
+    assertThat(world.worstWindow(1000)).isEqualTo(1);
   }
 
   @Test

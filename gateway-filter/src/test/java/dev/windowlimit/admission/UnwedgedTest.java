@@ -103,6 +103,23 @@ class UnwedgedTest {
     assertThat(world.worstWindow(1010)).isEqualTo(4);
   }
 
+  @Test
+  void aFailureOnTheFirstReplyAfterAnOutageDoesNotProlongIt() {
+    World world = new World(limit("4/1s"));
+    Gateway gateway = world.gateway();
+    gateway.link = Link.DOWN;
+    gateway.send(1);
+    world.runFor(500);
+    gateway.tamper = reply -> new byte[3];
+    gateway.link = Link.UP;
+    world.runFor(500);
+
+    gateway.tamper = UnaryOperator.identity();
+    world.runFor(500);
+
+    assertThat(gateway.send(4).wasSent()).isTrue();
+  }
+
   @ParameterizedTest
   @CsvSource({"true, true", "true, false", "false, true", "false, false"})
   void aWaiterForItsOwnWindowIsWokenWhenThatHasRoomAgain(boolean byReset, boolean sameGateway) {

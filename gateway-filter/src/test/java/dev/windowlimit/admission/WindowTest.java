@@ -184,7 +184,7 @@ class WindowTest {
   @ParameterizedTest
   @CsvSource({"200", "1500"})
   void overloadUsesTheLimitAndNoMore(int n) {
-    World world = new World(limit(n + "/1s"));
+    World world = World.withMargin(limit(n + "/1s"));
     Traffic.offer(world, 2, 2 * n, 8000, random -> Demand.of(1), AT_ONCE);
     assertThat(world.worstWindow(1010)).isEqualTo(n);
     assertThat(Traffic.shareUsed(world, n)).isGreaterThan(0.97);

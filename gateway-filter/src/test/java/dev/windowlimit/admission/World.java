@@ -59,6 +59,11 @@ final class World {
     startMicros = clock.now(MICROSECONDS);
   }
 
+  /** With a margin of 10 ms, so that no 1010 ms hold more than a limit for one second. */
+  static World withMargin(Limit... limits) {
+    return new World(channel(Duration.ofMillis(10), Channel.DEFAULT_MAX_QUEUED, limits));
+  }
+
   static Channel channel(Limit... limits) {
     return channel(null, Channel.DEFAULT_MAX_QUEUED, limits);
   }
