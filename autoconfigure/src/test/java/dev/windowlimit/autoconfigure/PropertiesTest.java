@@ -48,7 +48,7 @@ class PropertiesTest {
                       "sms",
                       false,
                       List.of(Limit.of("second", Rate.parse("200/1s"))),
-                      Duration.ofMillis(10),
+                      null,
                       List.of(),
                       10_000));
         });

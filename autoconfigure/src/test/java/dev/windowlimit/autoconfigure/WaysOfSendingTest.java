@@ -74,6 +74,72 @@ class WaysOfSendingTest {
         .formatted(name, fallback);
   }
 
+  private static String yaml() {
+    return """
+        resilience4j.timelimiter.configs.default.timeout-duration: 1m
+        spring.cloud.gateway.server.webflux.redis-rate-limiter.include-headers: false
+        window-limit:
+          redis-timeout: 10s
+          channels:
+            sms:
+              limits.main: { rate: 3/1h }
+              back-off:
+                - { status: 429, pause: 60s }
+                - { field: "json:errcode", values: [ 45011, 频率过高 ], pause: 60s }
+            brief.limits.main: { rate: 1/100ms }
+        spring.cloud.gateway.server.webflux.routes:
+        """
+        + direct("plain", LIMIT)
+        + direct("open")
+        + direct("backup")
+        + direct("open-retry", RETRY)
+        + direct("open-answering", "SendAndAnswer")
+        + direct("open-retry-status", RETRY, "SendAndSetStatus")
+        + direct("open-retry-going-on", RETRY, "SendAndGoOn")
+        + direct("open-retry-breaker", RETRY, breaker("retried", "broken"))
+        + direct("retries-before", RETRY, RETRY, LIMIT)
+        + route("retry-inside-status", "forward:/open-retry-status", LIMIT)
+        + route("retry-inside-going-on", "forward:/open-retry-going-on", LIMIT)
+        + route("retry-inside-breaker", "forward:/open-retry-breaker", LIMIT)
+        + route("to-same", "forward:/plain", LIMIT)
+        + route(
+            "unrouted-socket",
+            "ws://${sockets}",
+            "{ name: WindowLimit, args: { channel: brief, max-wait: 5s } }",
+            "AnswerLate")
+        + direct("wide", "WindowLimit=1000/1h")
+        + direct("closed", "WindowLimit=0/1h")
+        + direct("replaced", LIMIT, "ReplaceRoute")
+        + direct("answering", LIMIT, "SendAndAnswer")
+        + direct("status", LIMIT, "SendAndSetStatus")
+        + direct("going-on", LIMIT, "SendAndGoOn")
+        + direct("failing", LIMIT, "SendAndFail")
+        + direct("twice", LIMIT, "RouteTwice")
+        + direct("too-early", "SendAndGoOn", LIMIT)
+        + direct("retry-replaced", LIMIT, RETRY, "ReplaceRoute")
+        + direct("retry-status", LIMIT, RETRY, "SendAndSetStatus")
+        + direct("retry-going-on", LIMIT, RETRY, "SendAndGoOn")
+        + direct("breaker-before", breaker("before", "backup"), LIMIT)
+        + direct("breaker-after", LIMIT, breaker("after", "backup"))
+        + direct("breaker-sorry", LIMIT, breaker("sorry", "sorry"))
+        + direct(
+            "stock",
+            LIMIT,
+            "{ name: RequestRateLimiter, args: { empty-key-status: 429, redis-rate-limiter.replenishRate: 1 } }")
+        + route("to-route", "forward:/open", LIMIT)
+        + route("to-limited", "forward:/wide", LIMIT)
+        + route("to-closed", "forward:/closed", LIMIT)
+        + route("to-answering", "forward:/open-answering", LIMIT)
+        + route("to-controller", "forward:/controller", LIMIT)
+        + route("retry-inside", "forward:/open-retry", LIMIT)
+        + route("no-instance", "lb://nobody", LIMIT)
+        + route("socket", "ws://${sockets}", LIMIT)
+        + route(
+            "brief-socket",
+            "http://${sockets}",
+            "{ name: WindowLimit, args: { channel: brief, max-wait: 5s } }");
+  }
+
   @BeforeAll
   static void start() {
     provider = new WireMockServer(options().dynamicPort().bindAddress(Loopback.HOST));
@@ -88,72 +154,8 @@ class WaysOfSendingTest {
                       (in, out) -> out.sendString(Mono.just("hello")).neverComplete());
                 })
             .bindNow();
-    String yaml =
-        """
-        resilience4j.timelimiter.configs.default.timeout-duration: 1m
-        spring.cloud.gateway.server.webflux.redis-rate-limiter.include-headers: false
-        window-limit:
-          redis-timeout: 10s
-          channels:
-            sms:
-              limits.main: { rate: 3/1h }
-              back-off:
-                - { status: 429, pause: 60s }
-                - { field: "json:errcode", values: [ 45011, 频率过高 ], pause: 60s }
-            brief.limits.main: { rate: 1/100ms }
-        spring.cloud.gateway.server.webflux.routes:
-        """
-            + direct("plain", LIMIT)
-            + direct("open")
-            + direct("backup")
-            + direct("open-retry", RETRY)
-            + direct("open-answering", "SendAndAnswer")
-            + direct("open-retry-status", RETRY, "SendAndSetStatus")
-            + direct("open-retry-going-on", RETRY, "SendAndGoOn")
-            + direct("open-retry-breaker", RETRY, breaker("retried", "broken"))
-            + direct("retries-before", RETRY, RETRY, LIMIT)
-            + route("retry-inside-status", "forward:/open-retry-status", LIMIT)
-            + route("retry-inside-going-on", "forward:/open-retry-going-on", LIMIT)
-            + route("retry-inside-breaker", "forward:/open-retry-breaker", LIMIT)
-            + route("to-same", "forward:/plain", LIMIT)
-            + route(
-                "unrouted-socket",
-                "ws://${sockets}",
-                "{ name: WindowLimit, args: { channel: brief, max-wait: 5s } }",
-                "AnswerLate")
-            + direct("wide", "WindowLimit=1000/1h")
-            + direct("closed", "WindowLimit=0/1h")
-            + direct("replaced", LIMIT, "ReplaceRoute")
-            + direct("answering", LIMIT, "SendAndAnswer")
-            + direct("status", LIMIT, "SendAndSetStatus")
-            + direct("going-on", LIMIT, "SendAndGoOn")
-            + direct("failing", LIMIT, "SendAndFail")
-            + direct("twice", LIMIT, "RouteTwice")
-            + direct("too-early", "SendAndGoOn", LIMIT)
-            + direct("retry-replaced", LIMIT, RETRY, "ReplaceRoute")
-            + direct("retry-status", LIMIT, RETRY, "SendAndSetStatus")
-            + direct("retry-going-on", LIMIT, RETRY, "SendAndGoOn")
-            + direct("breaker-before", breaker("before", "backup"), LIMIT)
-            + direct("breaker-after", LIMIT, breaker("after", "backup"))
-            + direct("breaker-sorry", LIMIT, breaker("sorry", "sorry"))
-            + direct(
-                "stock",
-                LIMIT,
-                "{ name: RequestRateLimiter, args: { empty-key-status: 429, redis-rate-limiter.replenishRate: 1 } }")
-            + route("to-route", "forward:/open", LIMIT)
-            + route("to-limited", "forward:/wide", LIMIT)
-            + route("to-closed", "forward:/closed", LIMIT)
-            + route("to-answering", "forward:/open-answering", LIMIT)
-            + route("to-controller", "forward:/controller", LIMIT)
-            + route("retry-inside", "forward:/open-retry", LIMIT)
-            + route("no-instance", "lb://nobody", LIMIT)
-            + route("socket", "ws://${sockets}", LIMIT)
-            + route(
-                "brief-socket",
-                "http://${sockets}",
-                "{ name: WindowLimit, args: { channel: brief, max-wait: 5s } }");
     gateway =
-        TestGateway.with(yaml)
+        TestGateway.with(yaml())
             .property("provider", provider.baseUrl())
             .property("sockets", Loopback.HOST + ":" + sockets.port())
             .classes(LaterFilters.class)
