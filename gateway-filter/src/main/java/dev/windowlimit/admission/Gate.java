@@ -91,7 +91,7 @@ public final class Gate {
         .subscribe(
             decision -> {
               if (decision instanceof Permit permit && permit.begin()) {
-                permit.finish();
+                permit.accepted();
               }
             });
   }
