@@ -64,7 +64,7 @@ final class SendTimes {
   }
 
   void accepted(Permit permit, long startedAt) {
-    if (learns) {
+    if (learns && (fastest.get() > HARMLESS_LAG || timed.get() < MOST_TIMED_IN_A_REPORT)) {
       time(Math.max(HARMLESS_LAG, loop.now() - startedAt));
     }
     // After the timing, so that a report which has the send also has its reply.

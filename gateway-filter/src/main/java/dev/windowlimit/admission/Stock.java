@@ -1,7 +1,7 @@
 package dev.windowlimit.admission;
 
 import dev.windowlimit.policy.Amount;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,7 +16,10 @@ final class Stock {
   /** Either unit fits in half a long, so that both are taken in one step. */
   static final long MOST = 1 << 30;
 
-  private final AtomicLong packed = new AtomicLong();
+  /** All threads write it, so it stands amid padding, clear of the fields that they only read. */
+  private static final int SLOT = 16;
+
+  private final AtomicLongArray packed = new AtomicLongArray(2 * SLOT);
   private final Runnable whenLow;
   private volatile long validUntil;
   private volatile Amount lowWater = Amount.ZERO;
@@ -31,13 +34,13 @@ final class Stock {
       return null;
     }
     while (true) {
-      long before = packed.get();
+      long before = packed.get(SLOT);
       Amount had = unpack(before);
       if (had.messages() < messages || had.requests() < 1) {
         return null;
       }
       Amount left = new Amount(had.messages() - messages, had.requests() - 1);
-      if (packed.compareAndSet(before, pack(left))) {
+      if (packed.compareAndSet(SLOT, before, pack(left))) {
         if (isLow(left) && !isLow(had)) {
           whenLow.run();
         }
@@ -47,7 +50,7 @@ final class Stock {
   }
 
   Amount amount() {
-    return unpack(packed.get());
+    return unpack(packed.get(SLOT));
   }
 
   long validUntil() {
@@ -67,7 +70,8 @@ final class Stock {
   Amount renew(Amount allowed, Amount change, long issuedAt) {
     Amount more = change.minus(Amount.ZERO);
     Amount less = Amount.ZERO.minus(change);
-    Amount before = unpack(packed.getAndUpdate(old -> pack(unpack(old).plus(more).minus(less))));
+    Amount before =
+        unpack(packed.getAndUpdate(SLOT, old -> pack(unpack(old).plus(more).minus(less))));
     lowWater = new Amount(allowed.messages() / 2, allowed.requests() / 2);
     validUntil = allowed.isZero() ? 0 : issuedAt + LIFE;
     return before.minus(before.minus(less));
@@ -82,7 +86,7 @@ final class Stock {
   Amount withdraw() {
     lapse();
     lowWater = Amount.ZERO;
-    return unpack(packed.getAndSet(0));
+    return unpack(packed.getAndSet(SLOT, 0));
   }
 
   private static long pack(Amount amount) {

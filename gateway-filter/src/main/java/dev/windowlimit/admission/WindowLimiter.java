@@ -59,13 +59,19 @@ public final class WindowLimiter {
       return Mono.error(new RefusedException(refused.refusal()));
     }
     Permit permit = (Permit) decision;
-    if (!permit.begin()) {
-      return Mono.empty();
+    return permit.begin() ? new WatchedSend<>(send, new Settling(permit)) : Mono.empty();
+  }
+
+  private record Settling(Permit permit) implements WatchedSend.Watcher {
+    @Override
+    public void succeeded() {
+      permit.accepted();
     }
-    // Not at completion: a subscriber that has its value may cancel, or work on for a long time.
-    return send.doOnSuccess(result -> permit.accepted())
-        .doOnError(error -> permit.unanswered())
-        .doOnCancel(permit::unanswered);
+
+    @Override
+    public void brokeOff(@Nullable Throwable error) {
+      permit.unanswered();
+    }
   }
 
   private static IllegalArgumentException unknown(String channel) {

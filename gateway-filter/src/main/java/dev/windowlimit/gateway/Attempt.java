@@ -5,6 +5,7 @@ import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.G
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.isAlreadyRouted;
 
 import dev.windowlimit.admission.Permit;
+import dev.windowlimit.admission.WatchedSend;
 import io.netty.handler.codec.http.FullHttpResponse;
 import java.net.URI;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -80,20 +81,36 @@ final class Attempt {
 
   Mono<Void> run(Mono<Void> rest) {
     int level = depth.incrementAndGet();
-    return rest.doOnSuccess(done -> endAt(level, this::completed))
-        .doOnError(error -> endAt(level, () -> failed(error)))
-        .doOnCancel(() -> endAt(level, this::unanswered));
+    return new WatchedSend<>(
+        rest,
+        new WatchedSend.Watcher() {
+          @Override
+          public void succeeded() {
+            if (endsAsSent(level)) {
+              completed();
+            }
+          }
+
+          @Override
+          public void brokeOff(@Nullable Throwable error) {
+            if (endsAsSent(level)) {
+              failed(error);
+            }
+          }
+        });
   }
 
-  private void endAt(int level, Runnable ending) {
-    if (level == depth.get() && !over) {
-      over = true;
-      if (!endedBeforeRouting()) {
-        ending.run();
-      } else if (permit != null) {
-        permit.notSent();
-      }
+  /** Ends the attempt if this part is its last, and says whether something may have been sent. */
+  private boolean endsAsSent(int level) {
+    if (level != depth.get() || over) {
+      return false;
     }
+    over = true;
+    boolean unsent = endedBeforeRouting();
+    if (unsent && permit != null) {
+      permit.notSent();
+    }
+    return !unsent;
   }
 
   /** Takes the attempt's one routing if it says yes, since another thread may be about to. */
@@ -119,7 +136,7 @@ final class Attempt {
     }
   }
 
-  private void failed(Throwable error) {
+  private void failed(@Nullable Throwable error) {
     if (error instanceof WebClientResponseException reply) {
       replies.thrown(reply);
       answered(false);
