@@ -23,6 +23,8 @@
   </licenses>
 
   <modules>
+    <module>testing/kit</module>
+    <module>core</module>
     <module>gateway-filter</module>
     <module>autoconfigure</module>
     <module>demo-gateway</module>
@@ -58,12 +60,17 @@
       </dependency>
       <dependency>
         <groupId>dev.windowlimit</groupId>
-        <artifactId>window-limit-gateway-filter</artifactId>
+        <artifactId>window-limit-core</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
         <groupId>dev.windowlimit</groupId>
         <artifactId>window-limit-gateway-filter</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.windowlimit</groupId>
+        <artifactId>window-limit-test-kit</artifactId>
         <version>${project.version}</version>
         <type>test-jar</type>
       </dependency>

@@ -37,7 +37,7 @@
     </dependency>
     <dependency>
       <groupId>dev.windowlimit</groupId>
-      <artifactId>window-limit-gateway-filter</artifactId>
+      <artifactId>window-limit-test-kit</artifactId>
       <type>test-jar</type>
       <scope>test</scope>
     </dependency>
@@ -66,13 +66,6 @@
     <dependency>
       <groupId>org.springframework.cloud</groupId>
       <artifactId>spring-cloud-loadbalancer</artifactId>
-      <scope>test</scope>
-    </dependency>
-    <!-- For the kernel's arrival times in the test kit. -->
-    <dependency>
-      <groupId>net.java.dev.jna</groupId>
-      <artifactId>jna</artifactId>
-      <version>5.17.0</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

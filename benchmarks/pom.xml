@@ -24,7 +24,7 @@
     </dependency>
     <dependency>
       <groupId>dev.windowlimit</groupId>
-      <artifactId>window-limit-gateway-filter</artifactId>
+      <artifactId>window-limit-test-kit</artifactId>
       <type>test-jar</type>
     </dependency>
     <dependency>

@@ -43,7 +43,7 @@
     </dependency>
     <dependency>
       <groupId>dev.windowlimit</groupId>
-      <artifactId>window-limit-gateway-filter</artifactId>
+      <artifactId>window-limit-test-kit</artifactId>
       <type>test-jar</type>
       <scope>test</scope>
     </dependency>

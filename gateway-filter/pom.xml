@@ -14,6 +14,10 @@
 
   <dependencies>
     <dependency>
+      <groupId>dev.windowlimit</groupId>
+      <artifactId>window-limit-core</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.springframework.cloud</groupId>
       <artifactId>spring-cloud-starter-gateway-server-webflux</artifactId>
       <scope>provided</scope>
@@ -53,43 +57,21 @@
       <groupId>tools.jackson.core</groupId>
       <artifactId>jackson-core</artifactId>
     </dependency>
-    <dependency>
-      <groupId>com.googlecode.libphonenumber</groupId>
-      <artifactId>libphonenumber</artifactId>
-    </dependency>
     <!-- Plain Java. Brotli4j would load a native library, and turn on Netty's own Brotli. -->
     <dependency>
       <groupId>org.brotli</groupId>
       <artifactId>dec</artifactId>
     </dependency>
-    <!-- For the kernel's arrival times in the test kit. -->
     <dependency>
-      <groupId>net.java.dev.jna</groupId>
-      <artifactId>jna</artifactId>
-      <version>5.17.0</version>
+      <groupId>dev.windowlimit</groupId>
+      <artifactId>window-limit-test-kit</artifactId>
+      <type>test-jar</type>
       <scope>test</scope>
     </dependency>
   </dependencies>
 
   <build>
     <plugins>
-      <!-- Shares dev.windowlimit.testing with the other modules' tests and the benchmarks. -->
-      <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <executions>
-          <execution>
-            <id>test-kit</id>
-            <goals>
-              <goal>test-jar</goal>
-            </goals>
-            <configuration>
-              <includes>
-                <include>dev/windowlimit/testing/**</include>
-              </includes>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
       <plugin>
         <artifactId>maven-source-plugin</artifactId>
       </plugin>

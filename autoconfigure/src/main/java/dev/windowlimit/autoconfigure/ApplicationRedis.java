@@ -1,6 +1,6 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.policy.InvalidConfigurationException;
+import dev.windowlimit.internal.config.InvalidConfigurationException;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;

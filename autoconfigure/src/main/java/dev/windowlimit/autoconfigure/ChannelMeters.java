@@ -3,9 +3,9 @@ package dev.windowlimit.autoconfigure;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.stream.Collectors.toSet;
 
-import dev.windowlimit.admission.AdmissionListener.Outcome;
-import dev.windowlimit.admission.Gate;
-import dev.windowlimit.policy.Limit;
+import dev.windowlimit.internal.engine.LimiterListener.Gauges;
+import dev.windowlimit.internal.engine.LimiterListener.Outcome;
+import dev.windowlimit.internal.model.Limit;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Sender;
 import io.micrometer.core.instrument.Counter;
@@ -36,7 +36,7 @@ final class ChannelMeters {
   private record Series(Map<Outcome, Counter> messages, Map<Priority, Timer> waits) {}
 
   private final MeterRegistry registry;
-  private final Gate gate;
+  private final Gauges gauges;
   private final String tag;
   private final Gauge queued;
   private final Map<String, Gauge> usage = new HashMap<>();
@@ -45,19 +45,19 @@ final class ChannelMeters {
   private Set<String> routeIds = Set.of();
   private boolean closed;
 
-  ChannelMeters(MeterRegistry registry, Gate gate, String tag) {
+  ChannelMeters(MeterRegistry registry, Gauges gauges, String tag) {
     this.registry = registry;
-    this.gate = gate;
+    this.gauges = gauges;
     this.tag = tag;
     this.queued =
-        Gauge.builder("window.limit.queued", gate, Gate::queued)
+        Gauge.builder("window.limit.queued", gauges, Gauges::queued)
             .description("Requests that wait on this gateway")
             .tag("channel", tag)
             .register(registry);
   }
 
-  Gate gate() {
-    return gate;
+  Gauges gauges() {
+    return gauges;
   }
 
   String tag() {
@@ -91,7 +91,10 @@ final class ChannelMeters {
    */
   synchronized void update(Set<Sender> routes) {
     Set<String> limits =
-        gate.channel().limits().stream().filter(Limit::isShared).map(Limit::name).collect(toSet());
+        gauges.channel().limits().stream()
+            .filter(Limit::isShared)
+            .map(Limit::name)
+            .collect(toSet());
     for (String limit : List.copyOf(usage.keySet())) {
       if (!limits.contains(limit)) {
         registry.remove(Objects.requireNonNull(usage.remove(limit)));
@@ -129,7 +132,7 @@ final class ChannelMeters {
   }
 
   private Gauge usageGauge(String limit) {
-    return Gauge.builder("window.limit.usage", gate, watched -> watched.usage(limit))
+    return Gauge.builder("window.limit.usage", gauges, watched -> watched.usage(limit))
         .description("The share of a limit that all gateways together have used")
         .tags("channel", tag, "limit", limit)
         .register(registry);

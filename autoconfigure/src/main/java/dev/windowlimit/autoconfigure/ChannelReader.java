@@ -2,14 +2,14 @@ package dev.windowlimit.autoconfigure;
 
 import dev.windowlimit.autoconfigure.WindowLimitProperties.BackOffProperties;
 import dev.windowlimit.autoconfigure.WindowLimitProperties.ChannelProperties;
-import dev.windowlimit.policy.BackOffRule;
-import dev.windowlimit.policy.Channel;
-import dev.windowlimit.policy.Durations;
-import dev.windowlimit.policy.Limit;
+import dev.windowlimit.internal.config.Durations;
+import dev.windowlimit.internal.config.Section;
+import dev.windowlimit.internal.config.Values;
+import dev.windowlimit.internal.model.BackOffRule;
+import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.model.SelectorSyntax;
 import dev.windowlimit.policy.Rate;
-import dev.windowlimit.policy.Section;
-import dev.windowlimit.policy.Values;
-import dev.windowlimit.request.Selector;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -62,9 +62,8 @@ final class ChannelReader {
     for (BackOffProperties rule : written.backOff()) {
       rules.add(rule(section.under("back-off[" + rules.size() + "]"), rule));
     }
-    return new Channel(
+    return Channel.named(
         name,
-        false,
         limits,
         section
             .optional(
@@ -137,6 +136,6 @@ final class ChannelReader {
     if (!text.matches("(?i)\\s*(?:json|header)\\s*:.*")) {
       throw new IllegalArgumentException("A reply is read with json:PATH or header:NAME.");
     }
-    return Selector.parse(text).toString();
+    return SelectorSyntax.parse(text).toString();
   }
 }

@@ -1,9 +1,9 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.admission.ChannelStatus;
-import dev.windowlimit.admission.Gate;
-import dev.windowlimit.policy.Channel;
-import dev.windowlimit.policy.Limit;
+import dev.windowlimit.internal.engine.ChannelLimiter;
+import dev.windowlimit.internal.engine.ChannelStatus;
+import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.Limit;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Locale;
@@ -27,8 +27,8 @@ final class ChannelReport {
   }
 
   /** What this gateway knows by itself. */
-  static Map<String, Object> withoutRedis(Gate gate) {
-    Map<String, Object> report = local(gate.channel(), Map.of(), gate.queued());
+  static Map<String, Object> withoutRedis(ChannelLimiter limiter) {
+    Map<String, Object> report = local(limiter.channel(), Map.of(), limiter.queued());
     report.put("redisReachable", false);
     return report;
   }

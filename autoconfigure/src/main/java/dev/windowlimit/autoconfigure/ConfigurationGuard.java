@@ -1,11 +1,11 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.admission.Gates;
 import dev.windowlimit.gateway.LiveRoutes;
 import dev.windowlimit.gateway.RouteCheck;
 import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory;
-import dev.windowlimit.policy.Channel;
-import dev.windowlimit.policy.InvalidConfigurationException;
+import dev.windowlimit.internal.config.InvalidConfigurationException;
+import dev.windowlimit.internal.engine.ChannelRegistry;
+import dev.windowlimit.internal.model.Channel;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -45,7 +45,7 @@ final class ConfigurationGuard
   private static final Log log = LogFactory.getLog(ConfigurationGuard.class);
 
   private final NamedChannels named;
-  private final Gates gates;
+  private final ChannelRegistry registry;
   private final LiveRoutes live;
 
   /** Asked late, since the gateway's route beans are made from all locators, this one too. */
@@ -55,10 +55,11 @@ final class ConfigurationGuard
   private Set<Channel> inForce;
   private long failedRefreshes;
 
-  ConfigurationGuard(NamedChannels named, Gates gates, LiveRoutes live, ApplicationContext beans) {
+  ConfigurationGuard(
+      NamedChannels named, ChannelRegistry registry, LiveRoutes live, ApplicationContext beans) {
     this.live = live;
     this.named = named;
-    this.gates = gates;
+    this.registry = registry;
     this.beans = beans;
     inForce = Set.copyOf(named.lastValid().values());
     passed = inForce;
@@ -168,7 +169,7 @@ final class ConfigurationGuard
     if (passed.equals(inForce)) {
       return false;
     }
-    gates.configure(passed);
+    registry.configure(passed);
     inForce = passed;
     return true;
   }

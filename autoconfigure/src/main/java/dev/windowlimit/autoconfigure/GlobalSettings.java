@@ -1,8 +1,8 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.policy.Durations;
-import dev.windowlimit.policy.Section;
-import dev.windowlimit.policy.Values;
+import dev.windowlimit.internal.config.Durations;
+import dev.windowlimit.internal.config.Section;
+import dev.windowlimit.internal.config.Values;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

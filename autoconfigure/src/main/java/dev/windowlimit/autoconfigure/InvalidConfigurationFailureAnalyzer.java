@@ -1,6 +1,6 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.policy.InvalidConfigurationException;
+import dev.windowlimit.internal.config.InvalidConfigurationException;
 import org.springframework.boot.diagnostics.AbstractFailureAnalyzer;
 import org.springframework.boot.diagnostics.FailureAnalysis;
 

@@ -1,15 +1,13 @@
 package dev.windowlimit.autoconfigure;
 
-import com.google.i18n.phonenumbers.NumberParseException;
-import com.google.i18n.phonenumbers.PhoneNumberUtil;
-import com.google.i18n.phonenumbers.PhoneNumberUtil.PhoneNumberFormat;
 import dev.windowlimit.autoconfigure.WindowLimitProperties.LimitProperties;
 import dev.windowlimit.autoconfigure.WindowLimitProperties.OverrideProperties;
-import dev.windowlimit.policy.Limit;
+import dev.windowlimit.internal.config.Section;
+import dev.windowlimit.internal.config.Values;
+import dev.windowlimit.internal.cost.PhoneNumbers;
+import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.model.SelectorSyntax;
 import dev.windowlimit.policy.Rate;
-import dev.windowlimit.policy.Section;
-import dev.windowlimit.policy.Values;
-import dev.windowlimit.request.Selector;
 import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.ZoneId;
@@ -157,21 +155,17 @@ final class LimitReader {
             "Give the value to match.");
       }
       boolean isRecipient = per.get(values.size()).equals(Limit.RECIPIENT);
-      values.add(isRecipient && phoneRegion != null ? phoneNumber(key, text) : text);
+      values.add(isRecipient && phoneRegion != null ? phoneNumber(key, text, phoneRegion) : text);
     }
     return List.copyOf(values);
   }
 
-  private String phoneNumber(String key, String text) {
-    PhoneNumberUtil numbers = PhoneNumberUtil.getInstance();
-    try {
-      return numbers.format(numbers.parse(text, phoneRegion), PhoneNumberFormat.E164);
-    } catch (NumberParseException e) {
-      throw section.mistake(
-          key,
-          "has a recipient that is not a phone number",
-          "Write it as it is dialled in " + phoneRegion + ", or with + and its country code.");
-    }
+  private String phoneNumber(String key, String text, String region) {
+    String remedy = "Write it as it is dialled in " + region + ", or with + and its country code.";
+    return new PhoneNumbers(region)
+        .canonical(text)
+        .orElseThrow(
+            () -> section.mistake(key, "has a recipient that is not a phone number", remedy));
   }
 
   private static String per(String text) {
@@ -181,7 +175,7 @@ final class LimitReader {
     if (!text.contains(":") && Section.nearest(text, List.of(Limit.RECIPIENT)).isPresent()) {
       throw new IllegalArgumentException("Did you mean 'recipient'?");
     }
-    return Selector.parse(text).toString();
+    return SelectorSyntax.parse(text).toString();
   }
 
   private static String region(String text) {
@@ -189,7 +183,7 @@ final class LimitReader {
     if (region.equals("FALSE")) {
       throw new IllegalArgumentException("YAML reads NO as false: write \"NO\" in quotes.");
     }
-    if (!PhoneNumberUtil.getInstance().getSupportedRegions().contains(region)) {
+    if (!PhoneNumbers.isRegion(region)) {
       throw new IllegalArgumentException("Write a two-letter region code, such as CN, GB or US.");
     }
     return region;

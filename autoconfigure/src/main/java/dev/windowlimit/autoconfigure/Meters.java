@@ -5,10 +5,9 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toSet;
 
-import dev.windowlimit.admission.AdmissionListener;
-import dev.windowlimit.admission.Gate;
 import dev.windowlimit.gateway.WindowLimitFilter;
-import dev.windowlimit.policy.Channel;
+import dev.windowlimit.internal.engine.LimiterListener;
+import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.policy.Sender;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
@@ -27,7 +26,7 @@ import org.springframework.context.ApplicationListener;
 
 /** Keeps the registry's meters in step with the channels and routes, and feeds them. */
 final class Meters
-    implements AdmissionListener,
+    implements LimiterListener,
         SmartInitializingSingleton,
         ApplicationListener<RefreshRoutesResultEvent> {
 
@@ -40,12 +39,10 @@ final class Meters
 
   private final BeanFactory beans;
 
-  // Two maps by name, because a channel's id is a string that would be built for each request.
-  private final Map<String, ChannelMeters> named = new ConcurrentHashMap<>();
-  private final Map<String, ChannelMeters> ofRoutes = new ConcurrentHashMap<>();
+  private final Map<String, ChannelMeters> byId = new ConcurrentHashMap<>();
   private volatile @Nullable RedisTimers redis;
 
-  private final Map<String, Gate> gatesById = new HashMap<>();
+  private final Map<String, Gauges> gaugesById = new HashMap<>();
   private Map<String, Set<Sender>> routesByChannelId = Map.of();
   private @Nullable MeterRegistry registry;
 
@@ -61,7 +58,7 @@ final class Meters
   private synchronized void start(MeterRegistry found) {
     registry = found;
     redis = new RedisTimers(redisTimer(found, "answered"), redisTimer(found, "failed"));
-    gatesById.values().forEach(this::update);
+    gaugesById.values().forEach(this::update);
   }
 
   private static Timer redisTimer(MeterRegistry registry, String outcome) {
@@ -73,46 +70,46 @@ final class Meters
   }
 
   @Override
-  public synchronized void configured(Gate gate) {
-    gatesById.put(gate.channel().id(), gate);
-    updateNamesakes(gate.channel());
+  public synchronized void configured(Gauges gauges) {
+    gaugesById.put(gauges.channel().id(), gauges);
+    updateNamesakes(gauges.channel());
   }
 
   @Override
-  public synchronized void removed(Gate gate) {
-    gatesById.remove(gate.channel().id());
-    ChannelMeters meters = metersLike(gate.channel()).remove(gate.channel().name());
+  public synchronized void removed(Gauges gauges) {
+    gaugesById.remove(gauges.channel().id());
+    ChannelMeters meters = byId.remove(gauges.channel().id());
     if (meters != null) {
       meters.close();
     }
-    updateNamesakes(gate.channel());
+    updateNamesakes(gauges.channel());
   }
 
   /** The route's channel goes first, since it has to give up the plain name to a named one. */
   private void updateNamesakes(Channel channel) {
-    ChannelMeters ofRoute = ofRoutes.get(channel.name());
+    ChannelMeters ofRoute = byId.get("route:" + channel.name());
     if (ofRoute != null) {
-      update(ofRoute.gate());
+      update(ofRoute.gauges());
     }
-    Gate gate = gatesById.get(channel.id());
-    if (gate != null) {
-      update(gate);
+    Gauges gauges = gaugesById.get(channel.id());
+    if (gauges != null) {
+      update(gauges);
     }
   }
 
-  private void update(Gate gate) {
+  private void update(Gauges gauges) {
     if (registry == null) {
       return;
     }
-    Channel channel = gate.channel();
-    String tag = gatesById.containsKey(channel.name()) ? channel.id() : channel.name();
-    ChannelMeters meters = metersLike(channel).get(channel.name());
+    Channel channel = gauges.channel();
+    String tag = gaugesById.containsKey(channel.name()) ? channel.id() : channel.name();
+    ChannelMeters meters = byId.get(channel.id());
     if (meters == null || !meters.tag().equals(tag)) {
       if (meters != null) {
         meters.close();
       }
-      meters = new ChannelMeters(registry, gate, tag);
-      metersLike(channel).put(channel.name(), meters);
+      meters = new ChannelMeters(registry, gauges, tag);
+      byId.put(channel.id(), meters);
     }
     meters.update(routesByChannelId.getOrDefault(channel.id(), Set.of()));
   }
@@ -133,13 +130,13 @@ final class Meters
 
   private synchronized void follow(Map<String, Set<Sender>> routes) {
     routesByChannelId = routes;
-    gatesById.values().forEach(this::update);
+    gaugesById.values().forEach(this::update);
   }
 
   @Override
   public void decided(
       Channel channel, Sender sender, Outcome outcome, long messages, long waitedMicros) {
-    ChannelMeters meters = metersLike(channel).get(channel.name());
+    ChannelMeters meters = byId.get(channel.id());
     if (meters != null) {
       meters.record(sender, outcome, messages, waitedMicros);
     }
@@ -151,9 +148,5 @@ final class Meters
     if (timers != null) {
       (answered ? timers.answered() : timers.failed()).record(tookMicros, MICROSECONDS);
     }
-  }
-
-  private Map<String, ChannelMeters> metersLike(Channel channel) {
-    return channel.ofRoute() ? ofRoutes : named;
   }
 }

@@ -1,7 +1,7 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.policy.Channel;
-import dev.windowlimit.policy.InvalidConfigurationException;
+import dev.windowlimit.internal.config.InvalidConfigurationException;
+import dev.windowlimit.internal.model.Channel;
 import java.util.List;
 import java.util.Map;
 import org.apache.commons.logging.Log;

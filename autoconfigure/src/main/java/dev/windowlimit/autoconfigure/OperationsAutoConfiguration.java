@@ -1,6 +1,6 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.admission.Gates;
+import dev.windowlimit.internal.engine.ChannelRegistry;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.config.MeterFilter;
 import org.springframework.beans.factory.BeanFactory;
@@ -18,7 +18,7 @@ import org.springframework.context.annotation.Configuration;
  * in an application whose registry depends on a bean that uses the limiter.
  */
 @AutoConfiguration(after = WindowLimitAutoConfiguration.class)
-@ConditionalOnBean(Gates.class)
+@ConditionalOnBean(ChannelRegistry.class)
 public final class OperationsAutoConfiguration {
 
   OperationsAutoConfiguration() {}
@@ -31,7 +31,7 @@ public final class OperationsAutoConfiguration {
 
   @Configuration(proxyBeanMethods = false)
   @ConditionalOnClass(MeterRegistry.class)
-  @ConditionalOnBean(Gates.class)
+  @ConditionalOnBean(ChannelRegistry.class)
   static final class Metering {
 
     @Bean
@@ -48,13 +48,13 @@ public final class OperationsAutoConfiguration {
 
   @Configuration(proxyBeanMethods = false)
   @ConditionalOnClass(ConditionalOnAvailableEndpoint.class)
-  @ConditionalOnBean(Gates.class)
+  @ConditionalOnBean(ChannelRegistry.class)
   static final class Steering {
 
     @Bean
     @ConditionalOnAvailableEndpoint
-    WindowLimitEndpoint windowLimitEndpoint(Gates gates) {
-      return new WindowLimitEndpoint(gates);
+    WindowLimitEndpoint windowLimitEndpoint(ChannelRegistry registry) {
+      return new WindowLimitEndpoint(registry);
     }
   }
 }

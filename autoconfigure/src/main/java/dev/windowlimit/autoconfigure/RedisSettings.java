@@ -2,7 +2,7 @@ package dev.windowlimit.autoconfigure;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.windowlimit.policy.InvalidConfigurationException;
+import dev.windowlimit.internal.config.InvalidConfigurationException;
 import io.lettuce.core.ClientOptions;
 import io.lettuce.core.SslOptions;
 import io.lettuce.core.cluster.ClusterClientOptions;

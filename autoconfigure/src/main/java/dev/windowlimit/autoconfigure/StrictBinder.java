@@ -3,7 +3,7 @@ package dev.windowlimit.autoconfigure;
 import static dev.windowlimit.autoconfigure.WindowLimitProperties.PREFIX;
 
 import dev.windowlimit.autoconfigure.WindowLimitProperties.OverrideProperties;
-import dev.windowlimit.policy.Section;
+import dev.windowlimit.internal.config.Section;
 import java.lang.reflect.RecordComponent;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

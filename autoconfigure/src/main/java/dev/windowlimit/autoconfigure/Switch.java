@@ -1,6 +1,6 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.policy.Values;
+import dev.windowlimit.internal.config.Values;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.context.annotation.Condition;
 import org.springframework.context.annotation.ConditionContext;

@@ -1,8 +1,8 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.admission.AdmissionListener;
-import dev.windowlimit.admission.Decision;
-import dev.windowlimit.policy.Channel;
+import dev.windowlimit.internal.engine.LimiterListener;
+import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.permit.Decision;
 import dev.windowlimit.policy.Sender;
 import io.micrometer.core.instrument.observation.MeterObservationHandler;
 import io.micrometer.observation.Observation;
@@ -19,7 +19,7 @@ import reactor.core.publisher.Mono;
 import reactor.util.context.ContextView;
 
 /** Shows the wait for a decision in traces. Where nothing traces, it leaves the wait alone. */
-final class WaitObserver implements AdmissionListener, SmartInitializingSingleton {
+final class WaitObserver implements LimiterListener, SmartInitializingSingleton {
 
   static final String NAME = "window.limit.admission";
 

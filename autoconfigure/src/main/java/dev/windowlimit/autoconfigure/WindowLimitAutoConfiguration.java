@@ -1,7 +1,5 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.admission.AdmissionListener;
-import dev.windowlimit.admission.Gates;
 import dev.windowlimit.admission.WindowLimiter;
 import dev.windowlimit.gateway.AnswerWriter;
 import dev.windowlimit.gateway.AttemptGate;
@@ -9,7 +7,9 @@ import dev.windowlimit.gateway.LiveRoutes;
 import dev.windowlimit.gateway.SendObserver;
 import dev.windowlimit.gateway.WindowLimitFilter;
 import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory;
-import dev.windowlimit.redis.RedisLink;
+import dev.windowlimit.internal.engine.ChannelRegistry;
+import dev.windowlimit.internal.engine.LimiterListener;
+import dev.windowlimit.internal.redis.RedisLink;
 import dev.windowlimit.request.BodyReader;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.BeanFactory;
@@ -55,33 +55,34 @@ public final class WindowLimitAutoConfiguration {
     }
 
     @Bean
-    Gates windowLimitGates(
-        RedisLink link, NamedChannels channels, ObjectProvider<AdmissionListener> listener) {
+    ChannelRegistry windowLimitGates(
+        RedisLink link, NamedChannels channels, ObjectProvider<LimiterListener> listener) {
       GlobalSettings settings = channels.running();
-      Gates gates =
-          new Gates(
+      ChannelRegistry registry =
+          new ChannelRegistry(
               link,
-              new Gates.Settings(
-                  settings.keyPrefix(), settings.keySecret(), settings.maxRecipients()),
-              Listeners.of(listener.orderedStream().toList()));
-      gates.configure(channels.lastValid().values());
-      return gates;
+              settings.keyPrefix(),
+              settings.keySecret(),
+              settings.maxRecipients(),
+              listener.orderedStream().toList());
+      registry.configure(channels.lastValid().values());
+      return registry;
     }
 
     @Bean
-    WindowLimiter windowLimiter(Gates gates) {
-      return new WindowLimiter(gates);
+    WindowLimiter windowLimiter(ChannelRegistry registry) {
+      return new WindowLimiter(registry);
     }
 
     @Bean
     WindowLimitGatewayFilterFactory windowLimitGatewayFilterFactory(
-        Gates gates, LiveRoutes routes, NamedChannels channels, BeanFactory beans) {
+        ChannelRegistry registry, LiveRoutes routes, NamedChannels channels, BeanFactory beans) {
       GlobalSettings settings = channels.running();
       BodyReader bodies =
           new BodyReader(settings.maxBodySize(), settings.maxQueuedBytes(), settings.bodyTimeout());
       return new WindowLimitGatewayFilterFactory(
           new WindowLimitFilter.Context(
-              gates,
+              registry,
               routes,
               bodies,
               name -> beans.getBean(name, KeyResolver.class),
@@ -111,8 +112,11 @@ public final class WindowLimitAutoConfiguration {
 
     @Bean
     ConfigurationGuard windowLimitGuard(
-        NamedChannels channels, Gates gates, LiveRoutes routes, ApplicationContext beans) {
-      return new ConfigurationGuard(channels, gates, routes, beans);
+        NamedChannels channels,
+        ChannelRegistry registry,
+        LiveRoutes routes,
+        ApplicationContext beans) {
+      return new ConfigurationGuard(channels, registry, routes, beans);
     }
 
     @Bean
@@ -125,8 +129,8 @@ public final class WindowLimitAutoConfiguration {
     }
 
     @Bean
-    LifecycleStep windowLimitDrain(Gates gates) {
-      return LifecycleStep.beforeGracefulShutdown(gates::reopen, gates::drain);
+    LifecycleStep windowLimitDrain(ChannelRegistry registry) {
+      return LifecycleStep.beforeGracefulShutdown(registry::reopen, registry::drain);
     }
   }
 

@@ -1,9 +1,9 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.admission.ChannelStatus;
-import dev.windowlimit.admission.Gate;
-import dev.windowlimit.admission.Gates;
-import dev.windowlimit.policy.Durations;
+import dev.windowlimit.internal.config.Durations;
+import dev.windowlimit.internal.engine.ChannelLimiter;
+import dev.windowlimit.internal.engine.ChannelRegistry;
+import dev.windowlimit.internal.engine.ChannelStatus;
 import dev.windowlimit.policy.RefusedException;
 import java.time.Duration;
 import java.util.Comparator;
@@ -37,16 +37,16 @@ final class WindowLimitEndpoint {
 
   private static final Log log = LogFactory.getLog(WindowLimitEndpoint.class);
 
-  private final Gates gates;
+  private final ChannelRegistry registry;
 
-  WindowLimitEndpoint(Gates gates) {
-    this.gates = gates;
+  WindowLimitEndpoint(ChannelRegistry registry) {
+    this.registry = registry;
   }
 
   @ReadOperation
   public Mono<Map<String, Object>> channels() {
-    return Flux.fromIterable(gates.all())
-        .sort(Comparator.comparing(gate -> gate.channel().id()))
+    return Flux.fromIterable(registry.all())
+        .sort(Comparator.comparing(limiter -> limiter.channel().id()))
         .flatMapSequential(WindowLimitEndpoint::report)
         .collectList()
         .map(reports -> Map.of("channels", reports));
@@ -55,7 +55,7 @@ final class WindowLimitEndpoint {
   @ReadOperation
   public Mono<WebEndpointResponse<Object>> channel(@Selector String channel) {
     return find(channel)
-        .map(gate -> report(gate).map(WebEndpointResponse<Object>::new))
+        .map(limiter -> report(limiter).map(WebEndpointResponse<Object>::new))
         .orElseGet(() -> unknown(channel));
   }
 
@@ -66,39 +66,40 @@ final class WindowLimitEndpoint {
       @Selector String channel,
       @Selector String action,
       @org.springframework.lang.Nullable String duration) {
-    Gate gate = find(channel).orElse(null);
-    if (gate == null) {
+    ChannelLimiter limiter = find(channel).orElse(null);
+    if (limiter == null) {
       return unknown(channel);
     }
     return switch (action) {
-      case "pause" -> duration == null ? pause(gate, DEFAULT_PAUSE) : pause(gate, duration);
+      case "pause" -> duration == null ? pause(limiter, DEFAULT_PAUSE) : pause(limiter, duration);
       case "resume", "reset" ->
           duration != null
               ? badRequest("Only pause takes a duration.")
-              : command(gate, action, action.equals("resume") ? gate::resume : gate::reset);
+              : command(
+                  limiter, action, action.equals("resume") ? limiter::resume : limiter::reset);
       default -> badRequest("The action is '" + action + "'. Write pause, resume or reset.");
     };
   }
 
-  private static Mono<WebEndpointResponse<Object>> pause(Gate gate, String duration) {
+  private static Mono<WebEndpointResponse<Object>> pause(ChannelLimiter limiter, String duration) {
     try {
-      return pause(gate, Durations.parse(duration, SHORTEST_PAUSE, LONGEST_PAUSE));
+      return pause(limiter, Durations.parse(duration, SHORTEST_PAUSE, LONGEST_PAUSE));
     } catch (IllegalArgumentException e) {
       return badRequest("The duration is '" + duration + "'. " + e.getMessage());
     }
   }
 
-  private static Mono<WebEndpointResponse<Object>> pause(Gate gate, Duration pause) {
-    return command(gate, "pause for " + Durations.format(pause), () -> gate.pause(pause));
+  private static Mono<WebEndpointResponse<Object>> pause(ChannelLimiter limiter, Duration pause) {
+    return command(limiter, "pause for " + Durations.format(pause), () -> limiter.pause(pause));
   }
 
-  /** Reads first: a gate keeps a command until Redis is back, and a late reset would do harm. */
+  /** Reads first: a limiter keeps a command until Redis is back, and a late reset would do harm. */
   private static Mono<WebEndpointResponse<Object>> command(
-      Gate gate, String what, Supplier<CompletableFuture<ChannelStatus>> command) {
-    return ask(gate::status)
+      ChannelLimiter limiter, String what, Supplier<CompletableFuture<ChannelStatus>> command) {
+    return ask(limiter::status)
         .flatMap(
             reachable -> {
-              log.info("Actuator asks channel '" + gate.channel().id() + "' to " + what + ".");
+              log.info("Actuator asks channel '" + limiter.channel().id() + "' to " + what + ".");
               return ask(command)
                   .map(status -> new WebEndpointResponse<Object>(ChannelReport.of(status)))
                   .onErrorResume(RefusedException.class, e -> unavailable(NOT_CONFIRMED));
@@ -106,10 +107,10 @@ final class WindowLimitEndpoint {
         .onErrorResume(RefusedException.class, e -> unavailable(NOT_DONE));
   }
 
-  private static Mono<Map<String, Object>> report(Gate gate) {
-    return ask(gate::status)
+  private static Mono<Map<String, Object>> report(ChannelLimiter limiter) {
+    return ask(limiter::status)
         .map(ChannelReport::of)
-        .onErrorResume(RefusedException.class, e -> Mono.just(ChannelReport.withoutRedis(gate)));
+        .onErrorResume(RefusedException.class, e -> Mono.just(ChannelReport.withoutRedis(limiter)));
   }
 
   /** The answer comes on the limiter's one thread, which is no place to write JSON. */
@@ -118,11 +119,15 @@ final class WindowLimitEndpoint {
   }
 
   /** By id, which tells a route's channel from a named one, or else by name. */
-  private Optional<Gate> find(String channel) {
-    return gates.all().stream()
-        .filter(gate -> gate.channel().id().equals(channel))
+  private Optional<ChannelLimiter> find(String channel) {
+    return registry.all().stream()
+        .filter(limiter -> limiter.channel().id().equals(channel))
         .findFirst()
-        .or(() -> gates.all().stream().filter(g -> g.channel().name().equals(channel)).findFirst());
+        .or(
+            () ->
+                registry.all().stream()
+                    .filter(g -> g.channel().name().equals(channel))
+                    .findFirst());
   }
 
   private static Mono<WebEndpointResponse<Object>> unknown(String channel) {

@@ -3,9 +3,9 @@ package dev.windowlimit.autoconfigure;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatException;
 
-import dev.windowlimit.admission.Gate;
-import dev.windowlimit.admission.Gates;
 import dev.windowlimit.admission.WindowLimiter;
+import dev.windowlimit.internal.engine.ChannelLimiter;
+import dev.windowlimit.internal.engine.ChannelRegistry;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Sender;
 import dev.windowlimit.testing.Provider;
@@ -107,8 +107,8 @@ class ConfiguredGatewayTest {
     try (TestGateway gateway = TestGateway.start(yaml)) {
       assertThat(gateway.post("/slow", "{}").statusCode()).isEqualTo(200);
       queued = gateway.postAsync("/slow", "{}");
-      Gate gate = gateway.bean(Gates.class).all().get(0);
-      Waiting.until(() -> gate.queued() == 1, Duration.ofSeconds(30), () -> "a queued request");
+      ChannelLimiter limiter = gateway.bean(ChannelRegistry.class).all().get(0);
+      Waiting.until(() -> limiter.queued() == 1, Duration.ofSeconds(30), () -> "a queued request");
     }
 
     assertThat(queued.join().statusCode()).isEqualTo(503);

@@ -10,7 +10,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.github.tomakehurst.wiremock.WireMockServer;
-import dev.windowlimit.admission.Gate;
+import dev.windowlimit.internal.engine.ChannelLimiter;
 import dev.windowlimit.testing.Loopback;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
@@ -56,7 +56,7 @@ class DryRunTest {
     forwarded(to(20_000).getBytes(UTF_8));
     recorded("invalid", 13);
 
-    Gate twin = Operated.sms(gateway).dryRun();
+    ChannelLimiter twin = Operated.sms(gateway).dryRun();
     twin.pause(Duration.ofMinutes(2)).join();
     forwarded(to(2).getBytes(UTF_8));
     await("a would-be wait", () -> twin.queued() == 1);

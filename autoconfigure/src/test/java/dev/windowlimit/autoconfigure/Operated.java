@@ -2,8 +2,8 @@ package dev.windowlimit.autoconfigure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.windowlimit.admission.Gate;
-import dev.windowlimit.admission.Gates;
+import dev.windowlimit.internal.engine.ChannelLimiter;
+import dev.windowlimit.internal.engine.ChannelRegistry;
 import dev.windowlimit.testing.Loopback;
 import dev.windowlimit.testing.Provider;
 import dev.windowlimit.testing.Waiting;
@@ -60,8 +60,8 @@ final class Operated {
     return "{\"to\":\"" + "13900139000,".repeat(recipients) + "\"}";
   }
 
-  static Gate sms(TestGateway gateway) {
-    return gateway.bean(Gates.class).named("sms").orElseThrow();
+  static ChannelLimiter sms(TestGateway gateway) {
+    return gateway.bean(ChannelRegistry.class).named("sms").orElseThrow();
   }
 
   static double messages(TestGateway gateway, String route, boolean dryRun, String outcome) {

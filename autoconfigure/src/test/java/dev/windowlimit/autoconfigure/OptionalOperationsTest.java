@@ -2,7 +2,7 @@ package dev.windowlimit.autoconfigure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.windowlimit.admission.Gates;
+import dev.windowlimit.internal.engine.ChannelRegistry;
 import org.junit.jupiter.api.Test;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ReactiveWebApplicationContextRunner;
@@ -47,7 +47,7 @@ class OptionalOperationsTest {
         .run(
             context ->
                 assertThat(context)
-                    .hasSingleBean(Gates.class)
+                    .hasSingleBean(ChannelRegistry.class)
                     .doesNotHaveBean(WindowLimitEndpoint.class));
   }
 

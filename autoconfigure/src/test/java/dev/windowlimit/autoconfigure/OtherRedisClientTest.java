@@ -2,7 +2,7 @@ package dev.windowlimit.autoconfigure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.windowlimit.admission.Gates;
+import dev.windowlimit.internal.engine.ChannelRegistry;
 import dev.windowlimit.testing.Certificate;
 import dev.windowlimit.testing.Loopback;
 import dev.windowlimit.testing.RedisServer;
@@ -221,7 +221,7 @@ class OtherRedisClientTest {
     gateway.run(
         context -> {
           assertThat(context).hasNotFailed();
-          assertThat(context.getBean(Gates.class).all().iterator().next().status())
+          assertThat(context.getBean(ChannelRegistry.class).all().iterator().next().status())
               .succeedsWithin(Duration.ofSeconds(30));
           assertThat((String) redis.call("CLIENT", "LIST")).contains("cmd=eval");
           for (String field : client) {

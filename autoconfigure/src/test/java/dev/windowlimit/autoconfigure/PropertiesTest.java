@@ -2,9 +2,9 @@ package dev.windowlimit.autoconfigure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.windowlimit.policy.BackOffRule;
-import dev.windowlimit.policy.Channel;
-import dev.windowlimit.policy.Limit;
+import dev.windowlimit.internal.model.BackOffRule;
+import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.Limit;
 import dev.windowlimit.policy.Rate;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -44,9 +44,8 @@ class PropertiesTest {
                       10_000));
           assertThat(named.latest().get("sms"))
               .isEqualTo(
-                  new Channel(
+                  Channel.named(
                       "sms",
-                      false,
                       List.of(Limit.of("second", Rate.parse("200/1s"))),
                       null,
                       List.of(),
@@ -106,9 +105,8 @@ class PropertiesTest {
 
   private static Channel cleanChannel() {
     Duration five = Duration.ofMinutes(5);
-    return new Channel(
+    return Channel.named(
         "sms",
-        false,
         List.of(
             new Limit(
                 "daily",

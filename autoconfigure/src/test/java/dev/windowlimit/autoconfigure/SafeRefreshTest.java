@@ -3,8 +3,8 @@ package dev.windowlimit.autoconfigure;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.windowlimit.admission.Gate;
-import dev.windowlimit.admission.Gates;
+import dev.windowlimit.internal.engine.ChannelLimiter;
+import dev.windowlimit.internal.engine.ChannelRegistry;
 import dev.windowlimit.testing.Provider;
 import java.net.http.HttpResponse;
 import java.time.Duration;
@@ -115,7 +115,7 @@ class SafeRefreshTest {
   @ValueSource(booleans = {false, true})
   void waitingRequestsAreReadAgainForNewLimits(boolean capped) {
     try (TestGateway gateway = TestGateway.start(yaml("", ""))) {
-      Gate sms = gateway.bean(Gates.class).named("sms").orElseThrow();
+      ChannelLimiter sms = gateway.bean(ChannelRegistry.class).named("sms").orElseThrow();
       sms.pause(Duration.ofMinutes(5)).join();
       List<CompletableFuture<HttpResponse<String>>> waiting =
           IntStream.range(0, 20)

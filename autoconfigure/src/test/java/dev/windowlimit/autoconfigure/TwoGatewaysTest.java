@@ -13,10 +13,10 @@ import static org.awaitility.Awaitility.await;
 import com.github.tomakehurst.wiremock.WireMockServer;
 import com.github.tomakehurst.wiremock.client.ResponseDefinitionBuilder;
 import com.github.tomakehurst.wiremock.verification.LoggedRequest;
-import dev.windowlimit.admission.ChannelStatus;
-import dev.windowlimit.admission.Gate;
-import dev.windowlimit.admission.Gates;
 import dev.windowlimit.admission.WindowLimiter;
+import dev.windowlimit.internal.engine.ChannelLimiter;
+import dev.windowlimit.internal.engine.ChannelRegistry;
+import dev.windowlimit.internal.engine.ChannelStatus;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.policy.Sender;
@@ -122,16 +122,16 @@ class TwoGatewaysTest {
   void acceptEverything() {
     provider.resetAll();
     provider.stubFor(any(anyUrl()).willReturn(ok("{}")));
-    gate(first, "throttled").resume().join();
+    limiter(first, "throttled").resume().join();
     status(second, "throttled");
   }
 
-  private static Gate gate(TestGateway gateway, String channel) {
-    return gateway.bean(Gates.class).named(channel).orElseThrow();
+  private static ChannelLimiter limiter(TestGateway gateway, String channel) {
+    return gateway.bean(ChannelRegistry.class).named(channel).orElseThrow();
   }
 
   private static ChannelStatus status(TestGateway gateway, String channel) {
-    return gate(gateway, channel).status().join();
+    return limiter(gateway, channel).status().join();
   }
 
   private static void awaitBacklog(String channel, long requests) {
@@ -158,7 +158,7 @@ class TwoGatewaysTest {
 
   @Test
   void waitersGoOutInTheirOrderOfArrivalWhateverTheirGatewayAndSize() throws InterruptedException {
-    gate(first, "order").pause(Duration.ofSeconds(50)).join();
+    limiter(first, "order").pause(Duration.ofSeconds(50)).join();
     List<CompletableFuture<HttpResponse<String>>> calls = new ArrayList<>();
     // No two neighbours fit in one window, so each is a window after the last.
     int[] sizes = {4, 1, 4, 2, 3, 2};
@@ -168,7 +168,7 @@ class TwoGatewaysTest {
       awaitBacklog("order", i + 1);
       Thread.sleep(150);
     }
-    gate(second, "order").resume().join();
+    limiter(second, "order").resume().join();
 
     assertThat(calls).allMatch(call -> call.join().statusCode() == 200);
     assertThat(arrivals())
@@ -179,8 +179,8 @@ class TwoGatewaysTest {
   @ParameterizedTest
   @ValueSource(ints = {0, 100, 500_000})
   void aCallerThatHangsUpIsNotForwardedAndItsRoomGoesToTheNext(int bodySize) throws IOException {
-    gate(first, "hang-up").reset().join();
-    gate(first, "hang-up").pause(Duration.ofMinutes(5)).join();
+    limiter(first, "hang-up").reset().join();
+    limiter(first, "hang-up").pause(Duration.ofMinutes(5)).join();
     try (Socket caller = new Socket("127.0.0.1", first.port())) {
       String head = "POST /hang-up HTTP/1.1\r\nHost: a\r\nContent-Length: " + bodySize + "\r\n\r\n";
       caller.getOutputStream().write((head + "x".repeat(bodySize)).getBytes(US_ASCII));
@@ -190,7 +190,7 @@ class TwoGatewaysTest {
     var staying =
         IntStream.range(0, 3).mapToObj(i -> second.postAsync("/hang-up", "stays")).toList();
     awaitBacklog("hang-up", 3);
-    gate(first, "hang-up").resume().join();
+    limiter(first, "hang-up").resume().join();
 
     assertThat(staying).allMatch(call -> call.join().statusCode() == 200);
     assertThat(arrivals())

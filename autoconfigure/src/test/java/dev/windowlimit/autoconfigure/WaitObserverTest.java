@@ -4,8 +4,8 @@ import static dev.windowlimit.autoconfigure.Operated.await;
 import static dev.windowlimit.autoconfigure.Operated.to;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.windowlimit.admission.Decision;
-import dev.windowlimit.policy.Channel;
+import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.permit.Decision;
 import dev.windowlimit.policy.Rate;
 import dev.windowlimit.policy.Sender;
 import dev.windowlimit.testing.Provider;

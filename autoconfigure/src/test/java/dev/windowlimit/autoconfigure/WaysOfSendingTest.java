@@ -12,9 +12,9 @@ import static org.awaitility.Awaitility.await;
 
 import com.github.tomakehurst.wiremock.WireMockServer;
 import com.github.tomakehurst.wiremock.client.ResponseDefinitionBuilder;
-import dev.windowlimit.admission.Gate;
-import dev.windowlimit.admission.Gates;
 import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory;
+import dev.windowlimit.internal.engine.ChannelLimiter;
+import dev.windowlimit.internal.engine.ChannelRegistry;
 import dev.windowlimit.testing.Loopback;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -58,7 +58,7 @@ class WaysOfSendingTest {
   private static WireMockServer provider;
   private static DisposableServer sockets;
   private static TestGateway gateway;
-  private static Gate sms;
+  private static ChannelLimiter sms;
 
   private static String route(String id, String uri, String... filters) {
     return "  - { id: %s, uri: '%s', predicates: [ Path=/%1$s ], filters: [ %s ] }\n"
@@ -160,7 +160,7 @@ class WaysOfSendingTest {
             .property("sockets", Loopback.HOST + ":" + sockets.port())
             .classes(LaterFilters.class)
             .start();
-    sms = gateway.bean(Gates.class).named("sms").orElseThrow();
+    sms = gateway.bean(ChannelRegistry.class).named("sms").orElseThrow();
   }
 
   @AfterAll

@@ -4,8 +4,8 @@ import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.C
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.isAlreadyRouted;
 
-import dev.windowlimit.admission.Permit;
-import dev.windowlimit.admission.WatchedSend;
+import dev.windowlimit.internal.permit.Permit;
+import dev.windowlimit.internal.permit.WatchedSend;
 import io.netty.handler.codec.http.FullHttpResponse;
 import java.net.URI;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -149,7 +149,7 @@ final class Attempt {
     if (permit != null && accepted) {
       permit.accepted();
     } else if (permit != null) {
-      permit.finish();
+      permit.rejected();
     }
   }
 

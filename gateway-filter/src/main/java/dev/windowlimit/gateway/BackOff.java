@@ -1,9 +1,10 @@
 package dev.windowlimit.gateway;
 
-import dev.windowlimit.admission.Gate;
-import dev.windowlimit.policy.BackOffRule;
+import dev.windowlimit.internal.engine.ChannelLimiter;
+import dev.windowlimit.internal.model.BackOffRule;
+import dev.windowlimit.internal.model.Selector;
+import dev.windowlimit.internal.model.SelectorSyntax;
 import dev.windowlimit.request.ReplyField;
-import dev.windowlimit.request.Selector;
 import io.netty.handler.codec.DateFormatter;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -25,7 +26,7 @@ final class BackOff {
       return rule.statuses().isEmpty() || rule.statuses().contains(status);
     }
 
-    boolean matches(HttpHeaders headers, List<byte[]> body, Gate gate) {
+    boolean matches(HttpHeaders headers, List<byte[]> body, ChannelLimiter limiter) {
       if (field == null) {
         return header == null || anyListed(headers.getAll(header));
       }
@@ -35,7 +36,7 @@ final class BackOff {
               headers.get(HttpHeaderNames.CONTENT_ENCODING),
               headers.get(HttpHeaderNames.CONTENT_TYPE));
       if (reading.problem() != null) {
-        gate.warnOnce("A back-off rule cannot read a reply, because " + reading.problem() + ".");
+        limiter.warnOnce("A back-off rule cannot read a reply, because " + reading.problem() + ".");
       }
       return anyListed(reading.values());
     }
@@ -52,7 +53,7 @@ final class BackOff {
   }
 
   private static Matcher matcherOf(BackOffRule rule) {
-    Selector field = rule.field() == null ? null : Selector.parse(rule.field());
+    Selector field = rule.field() == null ? null : SelectorSyntax.parse(rule.field());
     return field instanceof Selector.Header header
         ? new Matcher(rule, header.name(), null)
         : new Matcher(rule, null, field == null ? null : new ReplyField(field));
@@ -63,34 +64,34 @@ final class BackOff {
   }
 
   /** Judges a reply by its head, or returns where to put its body if the rules need that. */
-  @Nullable ReplyStart judge(int status, HttpHeaders headers, Gate gate) {
+  @Nullable ReplyStart judge(int status, HttpHeaders headers, ChannelLimiter limiter) {
     for (Matcher matcher : matchers) {
       if (!matcher.appliesTo(status)) {
         continue;
       }
       if (matcher.field() != null) {
-        return new ReplyStart(body -> judge(status, headers, body, gate));
+        return new ReplyStart(body -> judge(status, headers, body, limiter));
       }
-      if (matcher.matches(headers, List.of(), gate)) {
-        pause(matcher.rule(), headers, gate);
+      if (matcher.matches(headers, List.of(), limiter)) {
+        pause(matcher.rule(), headers, limiter);
         break;
       }
     }
     return null;
   }
 
-  private void judge(int status, HttpHeaders headers, List<byte[]> body, Gate gate) {
+  private void judge(int status, HttpHeaders headers, List<byte[]> body, ChannelLimiter limiter) {
     for (Matcher matcher : matchers) {
-      if (matcher.appliesTo(status) && matcher.matches(headers, body, gate)) {
-        pause(matcher.rule(), headers, gate);
+      if (matcher.appliesTo(status) && matcher.matches(headers, body, limiter)) {
+        pause(matcher.rule(), headers, limiter);
         return;
       }
     }
   }
 
-  private static void pause(BackOffRule rule, HttpHeaders headers, Gate gate) {
+  private static void pause(BackOffRule rule, HttpHeaders headers, ChannelLimiter limiter) {
     var unused =
-        gate.pause(pauseFor(rule, headers.get(HttpHeaderNames.RETRY_AFTER), Instant.now()));
+        limiter.pause(pauseFor(rule, headers.get(HttpHeaderNames.RETRY_AFTER), Instant.now()));
   }
 
   /** The rule's pause, or the reply's Retry-After if that is longer, up to the rule's most. */

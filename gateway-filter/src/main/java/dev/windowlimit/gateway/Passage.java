@@ -2,11 +2,11 @@ package dev.windowlimit.gateway;
 
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.isAlreadyRouted;
 
-import dev.windowlimit.admission.Decision;
-import dev.windowlimit.admission.Gate;
-import dev.windowlimit.admission.Permit;
-import dev.windowlimit.admission.Recount;
-import dev.windowlimit.policy.Channel;
+import dev.windowlimit.internal.cost.Recount;
+import dev.windowlimit.internal.engine.ChannelLimiter;
+import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.permit.Decision;
+import dev.windowlimit.internal.permit.Permit;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.request.Body;
@@ -29,7 +29,7 @@ final class Passage implements Recount {
 
   private final ServerWebExchange exchange;
   private final WindowLimitFilter filter;
-  private final Gate gate;
+  private final ChannelLimiter limiter;
   private final Passages all;
   private final Executor eventLoop;
   private volatile WindowLimitFilter.Setup setup;
@@ -39,12 +39,13 @@ final class Passage implements Recount {
   private volatile @Nullable Refusal refusal;
   private volatile boolean forwarded;
 
-  private Passage(ServerWebExchange exchange, WindowLimitFilter filter, Gate gate, Passages all) {
+  private Passage(
+      ServerWebExchange exchange, WindowLimitFilter filter, ChannelLimiter limiter, Passages all) {
     this.exchange = exchange;
     this.filter = filter;
-    this.gate = gate;
+    this.limiter = limiter;
     this.all = all;
-    this.setup = filter.setupFor(gate.channel());
+    this.setup = filter.setupFor(limiter.channel());
     Connection connection = Connections.of(exchange.getRequest());
     this.eventLoop =
         connection != null
@@ -53,11 +54,11 @@ final class Passage implements Recount {
   }
 
   static Passage begin(
-      ServerWebExchange exchange, WindowLimitFilter filter, Gate gate, Passages all) {
-    Passage passage = new Passage(exchange, filter, gate, all);
+      ServerWebExchange exchange, WindowLimitFilter filter, ChannelLimiter limiter, Passages all) {
+    Passage passage = new Passage(exchange, filter, limiter, all);
     all.enter(passage);
     if (isAlreadyRouted(exchange)) {
-      gate.warnOnce(
+      limiter.warnOnce(
           "A filter in front of WindowLimit on route '%s' has sent the request already, so the limit cannot hold. Put that filter after WindowLimit."
               .formatted(filter.sender().name()));
     }
@@ -111,10 +112,11 @@ final class Passage implements Recount {
   private Mono<Void> nextAttempt(Function<Attempt, Mono<Void>> proceed) {
     Demand counted = demand;
     if (counted == null) {
-      return proceed.apply(beginAttempt(null, gate.dryRun()));
+      return proceed.apply(beginAttempt(null, limiter.dryRun()));
     }
     refusal = null;
-    return gate.acquire(filter.sender(), counted, this, eventLoop)
+    return limiter
+        .acquire(filter.sender(), counted, this, eventLoop)
         .flatMap(
             decision -> {
               if (decision instanceof Decision.Refused refused) {
@@ -122,11 +124,11 @@ final class Passage implements Recount {
               }
               Permit permit = (Permit) decision;
               all.promiseFields(exchange.getResponse());
-              return permit.begin() ? proceed.apply(beginAttempt(permit, gate)) : Mono.empty();
+              return permit.begin() ? proceed.apply(beginAttempt(permit, limiter)) : Mono.empty();
             });
   }
 
-  private Attempt beginAttempt(@Nullable Permit permit, Gate backingOff) {
+  private Attempt beginAttempt(@Nullable Permit permit, ChannelLimiter backingOff) {
     ReplyWatch replies = new ReplyWatch(exchange, backOff(), backingOff);
     Attempt next =
         new Attempt(exchange, permit, replies, () -> !forwarded && filter.onlyRoutingSends());
@@ -135,7 +137,7 @@ final class Passage implements Recount {
   }
 
   private BackOff backOff() {
-    return filter.setupFor(gate.channel()).backOff();
+    return filter.setupFor(limiter.channel()).backOff();
   }
 
   private ServerWebExchange watchingAnswers(ServerWebExchange onward) {
@@ -174,7 +176,7 @@ final class Passage implements Recount {
   }
 
   <T> Mono<T> refuseUncounted(Refusal cause) {
-    gate.refused(filter.sender(), 1, cause);
+    limiter.refused(filter.sender(), 1, cause);
     return refuse(cause);
   }
 

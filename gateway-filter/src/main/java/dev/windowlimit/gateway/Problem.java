@@ -1,5 +1,6 @@
 package dev.windowlimit.gateway;
 
+import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.policy.Refusal;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
@@ -59,7 +60,8 @@ final class Problem {
     headers.setContentLength(body.length);
     Duration retryAfter = refusal.retryAfter();
     if (retryAfter != null) {
-      headers.set(HttpHeaders.RETRY_AFTER, Long.toString(RateLimitFields.seconds(retryAfter)));
+      headers.set(
+          HttpHeaders.RETRY_AFTER, Long.toString(Timing.seconds(Timing.micros(retryAfter))));
     }
     return response.writeWith(Mono.just(response.bufferFactory().wrap(body)));
   }

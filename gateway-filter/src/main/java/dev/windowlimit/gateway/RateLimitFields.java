@@ -2,10 +2,10 @@ package dev.windowlimit.gateway;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.windowlimit.policy.Channel;
+import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.policy.Quota;
 import dev.windowlimit.policy.Rate;
-import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -25,11 +25,6 @@ final class RateLimitFields {
     channel.limits().forEach(limit -> usualRates.put(limit.name(), limit.rate()));
     usualRates.keySet().forEach(name -> quotedNames.put(name, quote(name)));
     usualPolicy = policy(usualRates);
-  }
-
-  /** Whole seconds, rounded up, and at least one so that a client does not retry in a loop. */
-  static long seconds(Duration duration) {
-    return Math.max(1, duration.toSeconds() + (duration.toNanosPart() > 0 ? 1 : 0));
   }
 
   /** Adds the fields beside any of the provider's own. */
@@ -56,7 +51,12 @@ final class RateLimitFields {
     StringJoiner policy = new StringJoiner(", ");
     rates.forEach(
         (name, rate) ->
-            policy.add(quoted(name) + ";q=" + rate.limit() + ";w=" + seconds(rate.window())));
+            policy.add(
+                quoted(name)
+                    + ";q="
+                    + rate.limit()
+                    + ";w="
+                    + Timing.seconds(Timing.micros(rate.window()))));
     return policy.toString();
   }
 

@@ -4,7 +4,7 @@ import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.C
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
 
-import dev.windowlimit.admission.Gate;
+import dev.windowlimit.internal.engine.ChannelLimiter;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.FullHttpResponse;
 import java.nio.ByteBuffer;
@@ -23,13 +23,13 @@ final class ReplyWatch {
 
   private final ServerWebExchange exchange;
   private final BackOff backOff;
-  private final Gate gate;
+  private final ChannelLimiter limiter;
   private volatile boolean seen;
 
-  ReplyWatch(ServerWebExchange exchange, BackOff backOff, Gate gate) {
+  ReplyWatch(ServerWebExchange exchange, BackOff backOff, ChannelLimiter limiter) {
     this.exchange = exchange;
     this.backOff = backOff;
-    this.gate = gate;
+    this.limiter = limiter;
   }
 
   /** After routing, this runs as the reply's headers arrive, before any of its body. */
@@ -40,7 +40,7 @@ final class ReplyWatch {
     HttpClientResponse reply = exchange.getAttribute(CLIENT_RESPONSE_ATTR);
     Connection connection = exchange.getAttribute(CLIENT_RESPONSE_CONN_ATTR);
     if (reply != null && connection != null) {
-      ReplyStart body = backOff.judge(reply.status().code(), reply.responseHeaders(), gate);
+      ReplyStart body = backOff.judge(reply.status().code(), reply.responseHeaders(), limiter);
       if (body != null) {
         connection.addHandlerLast(new ReplyPeek(body));
       }
@@ -66,7 +66,8 @@ final class ReplyWatch {
   void handshakeAnswered(FullHttpResponse reply) {
     if (isFirstLook()) {
       finish(
-          backOff.judge(reply.status().code(), reply.headers(), gate), reply.content().nioBuffer());
+          backOff.judge(reply.status().code(), reply.headers(), limiter),
+          reply.content().nioBuffer());
     }
   }
 
@@ -90,7 +91,7 @@ final class ReplyWatch {
   private @Nullable ReplyStart judge(@Nullable HttpStatusCode status, HttpHeaders headers) {
     DefaultHttpHeaders copy = new DefaultHttpHeaders();
     headers.forEach(copy::add);
-    return backOff.judge(status == null ? 200 : status.value(), copy, gate);
+    return backOff.judge(status == null ? 200 : status.value(), copy, limiter);
   }
 
   private static void finish(@Nullable ReplyStart body, ByteBuffer whole) {

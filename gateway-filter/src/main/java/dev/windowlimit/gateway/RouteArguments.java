@@ -1,17 +1,18 @@
 package dev.windowlimit.gateway;
 
 import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory.Config;
+import dev.windowlimit.internal.config.Durations;
+import dev.windowlimit.internal.config.InvalidConfigurationException;
+import dev.windowlimit.internal.config.Section;
+import dev.windowlimit.internal.config.Values;
+import dev.windowlimit.internal.model.Selector;
+import dev.windowlimit.internal.model.SelectorSyntax;
 import dev.windowlimit.policy.Demand;
-import dev.windowlimit.policy.Durations;
-import dev.windowlimit.policy.InvalidConfigurationException;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Rate;
-import dev.windowlimit.policy.Section;
 import dev.windowlimit.policy.Sender;
-import dev.windowlimit.policy.Values;
 import dev.windowlimit.policy.WhenRedisFails;
 import dev.windowlimit.request.Counting;
-import dev.windowlimit.request.Selector;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Comparator;
@@ -128,7 +129,7 @@ final class RouteArguments {
     return new Counting(
         selectors("recipients"),
         one("separators", text -> text).orElse(Counting.DEFAULT_SEPARATORS),
-        one("count", Selector::parse).orElse(null),
+        one("count", SelectorSyntax::parse).orElse(null),
         selectors("broadcast-when"),
         one("broadcast-size", text -> Values.wholeNumber(text, 1, Demand.MAX_MESSAGES))
             .orElse(null));
@@ -203,7 +204,7 @@ final class RouteArguments {
     }
     List<Selector> selectors =
         elements(key, value).stream()
-            .map(element -> section.read(key, element.toString().strip(), Selector::parse))
+            .map(element -> section.read(key, element.toString().strip(), SelectorSyntax::parse))
             .toList();
     if (selectors.isEmpty()) {
       throw section.mistake(key, "is empty", "Give a selector, such as json:to, or remove it.");

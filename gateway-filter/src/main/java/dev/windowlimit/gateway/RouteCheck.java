@@ -1,10 +1,10 @@
 package dev.windowlimit.gateway;
 
 import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory.Config;
-import dev.windowlimit.policy.Channel;
-import dev.windowlimit.policy.InvalidConfigurationException;
-import dev.windowlimit.policy.Section;
-import dev.windowlimit.request.Selector;
+import dev.windowlimit.internal.config.InvalidConfigurationException;
+import dev.windowlimit.internal.config.Section;
+import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.Selector;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;

@@ -1,6 +1,6 @@
 package dev.windowlimit.gateway;
 
-import dev.windowlimit.policy.Channel;
+import dev.windowlimit.internal.model.Channel;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -1,12 +1,13 @@
 package dev.windowlimit.gateway;
 
-import dev.windowlimit.policy.Channel;
-import dev.windowlimit.policy.Limit;
+import dev.windowlimit.internal.config.Section;
+import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.model.Selector;
+import dev.windowlimit.internal.model.SelectorSyntax;
 import dev.windowlimit.policy.Rate;
-import dev.windowlimit.policy.Section;
 import dev.windowlimit.policy.Sender;
 import dev.windowlimit.request.Counting;
-import dev.windowlimit.request.Selector;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.TreeSet;
@@ -50,7 +51,7 @@ record RoutePolicy(
       String key = "window-limit.channels." + used.name() + ".limits." + each.name() + ".per";
       each.per().stream()
           .filter(entry -> !entry.equals(Limit.RECIPIENT))
-          .forEach(entry -> keys.put(Selector.parse(entry), key));
+          .forEach(entry -> keys.put(SelectorSyntax.parse(entry), key));
     }
     return keys;
   }

@@ -1,9 +1,11 @@
 package dev.windowlimit.gateway;
 
-import dev.windowlimit.admission.Gate;
-import dev.windowlimit.admission.Gates;
-import dev.windowlimit.policy.Channel;
-import dev.windowlimit.policy.Limit;
+import dev.windowlimit.internal.engine.ChannelLimiter;
+import dev.windowlimit.internal.engine.ChannelRegistry;
+import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.model.Selector;
+import dev.windowlimit.internal.model.SelectorSyntax;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.policy.Sender;
@@ -11,7 +13,6 @@ import dev.windowlimit.request.Body;
 import dev.windowlimit.request.BodyReader;
 import dev.windowlimit.request.Counting;
 import dev.windowlimit.request.DemandReader;
-import dev.windowlimit.request.Selector;
 import java.util.List;
 import java.util.function.Function;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
@@ -33,14 +34,14 @@ public final class WindowLimitFilter implements GatewayFilter {
   /**
    * What all routes' filters share.
    *
-   * @param gates the channels
+   * @param registry the channels
    * @param routes the routes in force
    * @param bodies the reader of bodies
    * @param keyResolvers finds the bean of a {@code bean:} selector
    * @param maxBodySize the most bytes that a body may inflate to
    */
   public record Context(
-      Gates gates,
+      ChannelRegistry registry,
       LiveRoutes routes,
       BodyReader bodies,
       Function<String, KeyResolver> keyResolvers,
@@ -93,14 +94,14 @@ public final class WindowLimitFilter implements GatewayFilter {
       // Under default-filters, say. It is one send, and a second permit would wait for the first.
       return chain.filter(exchange);
     }
-    Gate gate = context.gates().gate(channel);
-    Passage passage = Passage.begin(exchange, this, gate, passages);
+    ChannelLimiter limiter = context.registry().limiterOf(channel);
+    Passage passage = Passage.begin(exchange, this, limiter, passages);
     Setup current = passage.setup();
     if (sender.dryRun()) {
-      return passage.goOn(rehearse(exchange, gate, current), chain);
+      return passage.goOn(rehearse(exchange, limiter, current), chain);
     }
     if (current.reader().readsNothing() && isSmall(exchange.getRequest())) {
-      Refusal full = gate.refuseIfFull(sender);
+      Refusal full = limiter.refuseIfFull(sender);
       if (full != null) {
         return passage.refuse(full);
       }
@@ -142,7 +143,8 @@ public final class WindowLimitFilter implements GatewayFilter {
     return length >= 0 && length <= SMALL_BODY_BYTES;
   }
 
-  private ServerWebExchange rehearse(ServerWebExchange exchange, Gate gate, Setup current) {
+  private ServerWebExchange rehearse(
+      ServerWebExchange exchange, ChannelLimiter limiter, Setup current) {
     ServerHttpRequest watched =
         context
             .bodies()
@@ -157,10 +159,10 @@ public final class WindowLimitFilter implements GatewayFilter {
                                     .read(exchange, body)
                                     .doFinally(s -> body.release()))
                         .subscribe(
-                            demand -> gate.rehearse(sender, demand),
+                            demand -> limiter.rehearse(sender, demand),
                             error -> {
                               if (error instanceof RefusedException e) {
-                                gate.refused(sender, 1, e.refusal());
+                                limiter.refused(sender, 1, e.refusal());
                               }
                             }));
     return with(exchange, watched);
@@ -188,9 +190,8 @@ public final class WindowLimitFilter implements GatewayFilter {
             .flatMap(limit -> limit.per().stream())
             .filter(selector -> !selector.equals(Limit.RECIPIENT))
             .distinct()
-            .map(Selector::parse)
+            .map(SelectorSyntax::parse)
             .toList();
-    boolean capped = current.limits().stream().anyMatch(Limit::capsRecipients);
     DemandReader reader =
         new DemandReader(
             // Only the route that came with the channel's settings is known to suit them.
@@ -198,7 +199,7 @@ public final class WindowLimitFilter implements GatewayFilter {
             per,
             context.keyResolvers(),
             context.maxBodySize(),
-            capped ? context.gates().maxRecipients() : 0);
+            current.capsRecipients() ? context.registry().maxRecipients() : 0);
     return new Setup(current, reader, new BackOff(current.backOff()), new RateLimitFields(current));
   }
 

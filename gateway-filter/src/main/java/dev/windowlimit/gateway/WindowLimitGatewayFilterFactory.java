@@ -1,6 +1,6 @@
 package dev.windowlimit.gateway;
 
-import dev.windowlimit.policy.Channel;
+import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Rate;
 import dev.windowlimit.policy.WhenRedisFails;

@@ -1,5 +1,7 @@
 package dev.windowlimit.request;
 
+import dev.windowlimit.internal.model.Selector;
+
 /** Notes whether a {@code broadcast-when} selector finds anything but blanks and false. */
 final class BroadcastMark implements Values {
 

@@ -1,5 +1,6 @@
 package dev.windowlimit.request;
 
+import dev.windowlimit.internal.model.Selector;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -1,5 +1,6 @@
 package dev.windowlimit.request;
 
+import dev.windowlimit.internal.model.Selector;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.RefusedException;
 import java.util.List;

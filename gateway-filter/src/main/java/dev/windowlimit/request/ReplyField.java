@@ -1,5 +1,6 @@
 package dev.windowlimit.request;
 
+import dev.windowlimit.internal.model.Selector;
 import dev.windowlimit.policy.Refusal.Reason;
 import dev.windowlimit.policy.RefusedException;
 import java.io.FilterInputStream;

@@ -1,5 +1,6 @@
 package dev.windowlimit.request;
 
+import dev.windowlimit.internal.model.Selector;
 import io.netty.util.NetUtil;
 import java.lang.reflect.Method;
 import java.net.InetSocketAddress;

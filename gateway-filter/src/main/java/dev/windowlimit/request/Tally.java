@@ -1,5 +1,7 @@
 package dev.windowlimit.request;
 
+import dev.windowlimit.internal.cost.CostCalculator;
+import dev.windowlimit.internal.model.Selector;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Refusal.Reason;
 import dev.windowlimit.policy.RefusedException;
@@ -146,12 +148,7 @@ final class Tally {
     if (rules.mostKept() == 0) {
       return List.of();
     }
-    if (audience > rules.mostKept()) {
-      throw new RefusedException(
-          Reason.TOO_LARGE,
-          "The request has %d recipients, and max-recipients is %d."
-              .formatted(audience, rules.mostKept()));
-    }
+    CostCalculator.requireFewRecipients(audience, rules.mostKept());
     List<String> kept = new ArrayList<>((int) audience);
     for (Recipients found : recipients) {
       kept.addAll(found.kept());

@@ -2,7 +2,7 @@ package dev.windowlimit.gateway;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.windowlimit.policy.BackOffRule;
+import dev.windowlimit.internal.model.BackOffRule;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Set;

@@ -8,6 +8,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import dev.windowlimit.internal.model.SelectorSyntax;
 import dev.windowlimit.request.ReplyField.Reading;
 import java.nio.charset.Charset;
 import java.util.Arrays;
@@ -24,7 +25,7 @@ class ReplyFieldTest {
   private static final Reading NOTHING = new Reading(List.of(), null);
   private static final String REPLY = "{\"errors\":{\"code\":7}}";
 
-  private final ReplyField code = new ReplyField(Selector.parse("json:errors.code"));
+  private final ReplyField code = new ReplyField(SelectorSyntax.parse("json:errors.code"));
 
   @Test
   void findsNumbersTextsAndBooleansUnsplit() {
@@ -150,7 +151,7 @@ class ReplyFieldTest {
   @Test
   void takesOnlyJsonSelectors() {
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> new ReplyField(Selector.parse("query:code")))
+        .isThrownBy(() -> new ReplyField(SelectorSyntax.parse("query:code")))
         .withMessageContaining("json:PATH");
   }
 }

@@ -2,6 +2,8 @@ package dev.windowlimit.request;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.windowlimit.internal.model.Selector;
+import dev.windowlimit.internal.model.SelectorSyntax;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.RefusedException;
@@ -52,7 +54,7 @@ final class Requests {
   }
 
   Requests count(String selector) {
-    count = Selector.parse(selector);
+    count = SelectorSyntax.parse(selector);
     return this;
   }
 
@@ -188,6 +190,6 @@ final class Requests {
   }
 
   private static List<Selector> parse(String... selectors) {
-    return Arrays.stream(selectors).map(Selector::parse).toList();
+    return Arrays.stream(selectors).map(SelectorSyntax::parse).toList();
   }
 }

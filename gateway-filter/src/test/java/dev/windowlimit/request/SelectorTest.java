@@ -3,6 +3,8 @@ package dev.windowlimit.request;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import dev.windowlimit.internal.model.Selector;
+import dev.windowlimit.internal.model.SelectorSyntax;
 import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
@@ -28,7 +30,9 @@ class SelectorTest {
           bean:userKey          | bean:userKey
           """)
   void hasOneCanonicalSpelling(String written, String canonical) {
-    assertThat(Selector.parse(written)).hasToString(canonical).isEqualTo(Selector.parse(canonical));
+    assertThat(SelectorSyntax.parse(written))
+        .hasToString(canonical)
+        .isEqualTo(SelectorSyntax.parse(canonical));
   }
 
   @ParameterizedTest
@@ -54,7 +58,7 @@ class SelectorTest {
           """)
   void aSlipNamesItsRemedy(String written, String remedy) {
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> Selector.parse(written))
+        .isThrownBy(() -> SelectorSyntax.parse(written))
         .withMessageContaining("'" + written + "'")
         .withMessageContaining(remedy);
   }
@@ -74,12 +78,12 @@ class SelectorTest {
       }
       Selector selector;
       try {
-        selector = Selector.parse(text.toString());
+        selector = SelectorSyntax.parse(text.toString());
       } catch (IllegalArgumentException refused) {
         assertThat(refused).hasMessageContaining("is not a selector");
         continue;
       }
-      assertThat(Selector.parse(selector.toString())).as("%s", text).isEqualTo(selector);
+      assertThat(SelectorSyntax.parse(selector.toString())).as("%s", text).isEqualTo(selector);
       accepted++;
     }
     assertThat(accepted).isBetween(2_000, 18_000);

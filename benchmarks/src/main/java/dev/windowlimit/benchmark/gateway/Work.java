@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import dev.windowlimit.admission.WindowLimiter;
+import dev.windowlimit.internal.model.SelectorSyntax;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Sender;
@@ -11,7 +12,6 @@ import dev.windowlimit.request.Body;
 import dev.windowlimit.request.BodyReader;
 import dev.windowlimit.request.Counting;
 import dev.windowlimit.request.DemandReader;
-import dev.windowlimit.request.Selector;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -118,7 +118,7 @@ public sealed interface Work {
               .orElseThrow();
       Counting counting =
           new Counting(
-              List.of(Selector.parse("json:to")),
+              List.of(SelectorSyntax.parse("json:to")),
               Counting.DEFAULT_SEPARATORS,
               null,
               List.of(),

@@ -1,0 +1,5 @@
+/** The limiter for senders that are not routes. */
+@NullMarked
+package dev.windowlimit.admission;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,150 @@
+package dev.windowlimit.internal.cost;
+
+import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.ChannelRules;
+import dev.windowlimit.internal.model.Keys;
+import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.model.PerWindow;
+import dev.windowlimit.internal.model.Rule;
+import dev.windowlimit.internal.model.Timing;
+import dev.windowlimit.policy.Demand;
+import dev.windowlimit.policy.Priority;
+import dev.windowlimit.policy.Quota;
+import dev.windowlimit.policy.Rate;
+import dev.windowlimit.policy.Refusal;
+import dev.windowlimit.policy.Refusal.Reason;
+import dev.windowlimit.policy.RefusedException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** Works out what requests cost under one version of a channel's settings. Any thread. */
+public final class CostCalculator {
+
+  private final ChannelRules rules;
+  private final List<PerLimit> perLimits = new ArrayList<>();
+  private final Map<String, Rate> rates;
+  private final int maxRecipients;
+
+  public CostCalculator(Channel channel, Keys keys, Digests digests, int maxRecipients) {
+    List<Rule> all = new ArrayList<>();
+    Map<String, Rate> byName = new LinkedHashMap<>();
+    for (Limit limit : channel.limits()) {
+      byName.put(limit.name(), limit.rate());
+      if (limit.isShared()) {
+        all.add(new Rule(limit, limit.rate(), channel.fixedMargin()));
+      } else {
+        PerLimit per = new PerLimit(limit, channel.fixedMargin(), keys, digests);
+        perLimits.add(per);
+        all.addAll(per.rules());
+      }
+    }
+    // A request's windows are listed with those of callers first.
+    perLimits.sort(Comparator.comparing(per -> per.limit().capsRecipients()));
+    this.rates = Collections.unmodifiableMap(byName);
+    this.rules = ChannelRules.of(channel, all);
+    this.maxRecipients = maxRecipients;
+  }
+
+  public static void requireFewRecipients(long count, int most) {
+    if (count > most) {
+      throw new RefusedException(
+          Reason.TOO_LARGE,
+          "The request has %d recipients, and max-recipients is %d. Split the batch."
+              .formatted(count, most));
+    }
+  }
+
+  public ChannelRules rules() {
+    return rules;
+  }
+
+  /** Hands over each per limit that keeps sends longer than before, and for how long. */
+  public void forEachLengthened(CostCalculator earlier, BiConsumer<Limit, Duration> action) {
+    for (PerLimit per : perLimits) {
+      if (earlier.perLimits.stream().anyMatch(per::outlasts)) {
+        long stay = per.rules().stream().mapToLong(Rule::longestStayMicros).max().orElseThrow();
+        action.accept(per.limit(), Timing.duration(stay + stay / 100));
+      }
+    }
+  }
+
+  /** Throws a {@link RefusedException} if a limit lacks a value, or the request can never fit. */
+  public RequestCost costOf(Demand demand, Priority priority) {
+    RequestCost cost = perLimits.isEmpty() ? sharedOnly(demand.messages()) : withPerWindows(demand);
+    for (Rule rule : rules.shared()) {
+      requireRoom(cost, rule, rule.cost(demand.messages()), priority);
+    }
+    for (PerWindow window : cost.windows()) {
+      requireRoom(cost, window.rule(), window.cost(), priority);
+    }
+    return cost;
+  }
+
+  /** The cost of one message, if it needs no per window and can fit at all. */
+  public @Nullable RequestCost ofOneMessage(Priority priority) {
+    for (Rule rule : rules.shared()) {
+      if (rule.capacity(priority) == 0) {
+        return null;
+      }
+    }
+    return perLimits.isEmpty() ? sharedOnly(1) : null;
+  }
+
+  private RequestCost sharedOnly(long messages) {
+    return new RequestCost(rules, messages, List.of(), rates, List.of());
+  }
+
+  private RequestCost withPerWindows(Demand demand) {
+    List<PerWindow> windows = new ArrayList<>();
+    List<List<String>> recipientKeys = new ArrayList<>();
+    Map<String, Rate> applying = rates;
+    for (PerLimit per : perLimits) {
+      if (per.limit().capsRecipients()) {
+        requireFewRecipients(demand.recipients().size(), maxRecipients);
+        recipientKeys.add(per.addWindowsOfRecipients(demand, windows));
+        continue;
+      }
+      Optional<PerWindow> window = per.windowOfCaller(demand);
+      window.ifPresent(windows::add);
+      Rate rate = window.map(found -> found.rule().rate()).orElse(null);
+      if (!per.limit().rate().equals(rate)) {
+        // An override has changed the rate, or has lifted the limit.
+        applying = new LinkedHashMap<>(applying);
+        applying.compute(per.limit().name(), (name, usual) -> rate);
+      }
+    }
+    return new RequestCost(rules, demand.messages(), windows, applying, recipientKeys);
+  }
+
+  private static void requireRoom(RequestCost cost, Rule rule, long needed, Priority priority) {
+    long capacity = rule.capacity(priority);
+    if (needed <= capacity) {
+      return;
+    }
+    String name = rule.limit().name();
+    if (rule.rate().limit() == 0) {
+      long seconds = Timing.seconds(Timing.micros(rule.rate().window()));
+      throw new RefusedException(
+          new Refusal(
+              Reason.QUOTA_EXCEEDED,
+              "Limit '" + name + "' lets nothing through.",
+              null,
+              List.of(name),
+              cost.positions(window -> window.rule().rate().limit() == 0),
+              new Quota(name, 0, seconds, needed, cost.rates())));
+    }
+    throw new RefusedException(
+        Reason.TOO_LARGE,
+        "The request can never fit: it needs %d of limit '%s'%s, which allows it %d in a window."
+            .formatted(
+                needed, name, rule.limit().capsRecipients() ? " for one recipient" : "", capacity));
+  }
+}

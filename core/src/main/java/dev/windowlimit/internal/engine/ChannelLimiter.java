@@ -1,0 +1,256 @@
+package dev.windowlimit.internal.engine;
+
+import dev.windowlimit.internal.cost.CostCalculator;
+import dev.windowlimit.internal.cost.Recount;
+import dev.windowlimit.internal.cost.RequestCost;
+import dev.windowlimit.internal.engine.LimiterListener.Outcome;
+import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.Keys;
+import dev.windowlimit.internal.model.Timing;
+import dev.windowlimit.internal.permit.Decision;
+import dev.windowlimit.internal.permit.Permit;
+import dev.windowlimit.internal.queue.Waiter;
+import dev.windowlimit.internal.redis.Call;
+import dev.windowlimit.policy.Demand;
+import dev.windowlimit.policy.Refusal;
+import dev.windowlimit.policy.RefusedException;
+import dev.windowlimit.policy.Sender;
+import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.function.BiConsumer;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.MonoSink;
+
+/**
+ * The way into one channel on this gateway. Two kinds of request are decided on the caller's
+ * thread: those that a prefetched permit covers, and those that the forecast rules out. The rest go
+ * to the worker. Any thread.
+ */
+public final class ChannelLimiter implements LimiterListener.Gauges {
+
+  private static final Log LOG = LogFactory.getLog(ChannelLimiter.class);
+
+  /** Digesting more recipients than this would hold up an event loop. */
+  private static final int MOST_RECIPIENTS_IN_PLACE = 100;
+
+  private final Services services;
+  private final Keys keys;
+  private final ChannelWorker worker;
+  private final Set<String> warnings = ConcurrentHashMap.newKeySet();
+  private volatile CostCalculator calculator;
+  private volatile boolean draining;
+  private volatile @Nullable ChannelLimiter dryRun;
+
+  ChannelLimiter(Services services, Channel channel, boolean dryRun) {
+    this.services = services;
+    this.keys = new Keys(services.keyPrefix(), channel, dryRun);
+    this.calculator = calculatorOf(channel);
+    this.worker = new ChannelWorker(services, keys, calculator);
+  }
+
+  @Override
+  public Channel channel() {
+    return calculator.rules().channel();
+  }
+
+  /** The channel's twin for dry runs, which has the same limits and a history of its own. */
+  public ChannelLimiter dryRun() {
+    ChannelLimiter twin = dryRun;
+    return twin != null ? twin : createDryRun();
+  }
+
+  private synchronized ChannelLimiter createDryRun() {
+    if (dryRun == null) {
+      dryRun = new ChannelLimiter(services, channel(), true);
+    }
+    return dryRun;
+  }
+
+  /**
+   * Asks for a permit. A decision may be made before this returns, so subscribe at once, and once.
+   * Cancelling gives up the place in the queue.
+   *
+   * @param resumeOn delivers a decision that was not made on the spot
+   */
+  public Mono<Decision> acquire(Sender sender, Demand demand, Recount recount, Executor resumeOn) {
+    long now = services.clock().nowMicros();
+    if (demand.recipients().size() <= MOST_RECIPIENTS_IN_PLACE || !channel().capsRecipients()) {
+      return decide(sender, demand, recount, now, resumeOn);
+    }
+    return Mono.defer(() -> decide(sender, demand, recount, now, resumeOn))
+        .subscribeOn(services.digesters())
+        .doOnDiscard(Permit.class, Permit::abandon);
+  }
+
+  /** Puts a request that has gone out anyway to the dry-run twin, which records its outcome. */
+  public void rehearse(Sender sender, Demand demand) {
+    dryRun()
+        .acquire(sender, demand, Recount.NEVER, Runnable::run)
+        .ofType(Permit.class)
+        .filter(Permit::begin)
+        .subscribe(Permit::accepted);
+  }
+
+  private Mono<Decision> decide(
+      Sender sender, Demand demand, Recount recount, long now, Executor resumeOn) {
+    CostCalculator current = calculator;
+    RequestCost cost;
+    try {
+      cost = current.costOf(demand, sender.priority());
+    } catch (RefusedException e) {
+      // A refresh may have come between the reading of the request and now.
+      return recount
+          .under(current.rules().channel())
+          .flatMap(again -> acquire(sender, again, recount, resumeOn))
+          .onErrorResume(
+              RefusedException.class,
+              unfit -> Mono.just(refused(sender, 1, Recount.outdated(unfit.refusal()))))
+          .switchIfEmpty(Mono.fromSupplier(() -> refused(sender, demand.messages(), e.refusal())));
+    }
+    if (draining) {
+      return Mono.just(refused(sender, demand.messages(), ChannelWorker.SHUTTING_DOWN));
+    }
+    Permit permit = worker.takePrefetched(cost, sender.priority(), now);
+    if (permit != null) {
+      services.listener().decided(channel(), sender, Outcome.PASSED, demand.messages(), 0);
+      return Mono.just(permit);
+    }
+    Refusal refusal = worker.snapshot().ruleOut(sender, cost, now);
+    if (refusal != null) {
+      return Mono.just(refused(sender, demand.messages(), refusal));
+    }
+    Mono<Decision> wait =
+        Mono.create(
+            sink -> {
+              Recount inContext =
+                  channel -> recount.under(channel).contextWrite(sink.contextView());
+              Waiter waiter =
+                  new Waiter(sender, demand, inContext, cost, now, deliveryTo(sink, resumeOn));
+              sink.onCancel(() -> leave(waiter));
+              worker.add(waiter);
+            });
+    return services.listener().waiting(channel(), sender, wait);
+  }
+
+  /** Refuses a single message that the forecast rules out, which spares reading its body. */
+  public @Nullable Refusal refuseIfFull(Sender sender) {
+    RequestCost cost = draining ? null : calculator.ofOneMessage(sender.priority());
+    Refusal refusal =
+        cost == null ? null : worker.snapshot().ruleOut(sender, cost, services.clock().nowMicros());
+    if (refusal != null) {
+      refused(sender, 1, refusal);
+    }
+    return refusal;
+  }
+
+  private BiConsumer<Waiter, Decision> deliveryTo(MonoSink<Decision> sink, Executor resumeOn) {
+    return (waiter, decision) -> {
+      Outcome granted = waiter.hasWaited() ? Outcome.DELAYED : Outcome.PASSED;
+      record(waiter, decision instanceof Decision.Refused no ? Outcome.of(no.refusal()) : granted);
+      try {
+        resumeOn.execute(() -> sink.success(decision));
+      } catch (RuntimeException stopped) {
+        waiter.cancel();
+        sink.error(stopped);
+      }
+    };
+  }
+
+  private void leave(Waiter waiter) {
+    if (waiter.cancel()) {
+      record(waiter, Outcome.ABANDONED);
+      worker.drop(waiter);
+    }
+  }
+
+  private void record(Waiter waiter, Outcome outcome) {
+    long waited = services.clock().nowMicros() - waiter.arrivedAtMicros;
+    services.listener().decided(channel(), waiter.sender, outcome, waiter.messages(), waited);
+  }
+
+  /** Records a refusal that was made before the request could be put to the channel. */
+  public Decision refused(Sender sender, long messages, Refusal refusal) {
+    services.listener().decided(channel(), sender, Outcome.of(refusal), messages, 0);
+    return new Decision.Refused(refusal);
+  }
+
+  /** Pauses the channel on all gateways for at least this long. */
+  public CompletableFuture<ChannelStatus> pause(Duration pause) {
+    worker.ledger.prefetched.lapse();
+    long until = services.clock().nowMicros() + Timing.micros(pause);
+    return worker.command(new Call.Command(false, until, false));
+  }
+
+  /** Ends the channel's pause on all gateways. */
+  public CompletableFuture<ChannelStatus> resume() {
+    return worker.command(new Call.Command(true, 0, false));
+  }
+
+  /** Forgets what was sent through the channel, on all gateways. A pause stays. */
+  public CompletableFuture<ChannelStatus> reset() {
+    return worker.command(new Call.Command(false, 0, true));
+  }
+
+  /** Reads the channel from Redis. Fails with a {@link RefusedException} while Redis is away. */
+  public CompletableFuture<ChannelStatus> status() {
+    return worker.command(Call.Command.NONE);
+  }
+
+  /** Logs a fault of the set-up the first time that a request shows it. The text must be fixed. */
+  public void warnOnce(String warning) {
+    if (warnings.add(warning)) {
+      LOG.warn("Channel '" + channel().id() + "': " + warning + " This is logged once.");
+    }
+  }
+
+  @Override
+  public int queued() {
+    return worker.snapshot().queued();
+  }
+
+  /** Goes by the last reply, and asks for a new one if that is old, for the next reading. */
+  @Override
+  public double usage(String limit) {
+    ChannelSnapshot snapshot = worker.snapshot();
+    long now = services.clock().nowMicros();
+    if (snapshot.forecast() != null && !snapshot.forecast().holdsFor(calculator.rules(), now)) {
+      sync();
+    }
+    return snapshot.usage(limit, now);
+  }
+
+  /** Makes a call whose outcome nobody waits for. */
+  void sync() {
+    var unused = status();
+    ChannelLimiter twin = dryRun;
+    if (twin != null) {
+      twin.sync();
+    }
+  }
+
+  synchronized void configure(Channel channel) {
+    calculator = calculatorOf(channel);
+    worker.adopt(calculator);
+    if (dryRun != null) {
+      dryRun.configure(channel);
+    }
+  }
+
+  synchronized void setDraining(boolean on) {
+    draining = on;
+    worker.setDraining(on);
+    if (dryRun != null) {
+      dryRun.setDraining(on);
+    }
+  }
+
+  private CostCalculator calculatorOf(Channel channel) {
+    return new CostCalculator(channel, keys, services.digests(), services.maxRecipients());
+  }
+}

@@ -1,0 +1,47 @@
+package dev.windowlimit.internal.engine;
+
+import dev.windowlimit.internal.cost.RequestCost;
+import dev.windowlimit.internal.model.Amount;
+import dev.windowlimit.internal.model.Timing;
+import dev.windowlimit.internal.queue.Forecast;
+import dev.windowlimit.internal.queue.Shortfall;
+import dev.windowlimit.internal.queue.Totals;
+import dev.windowlimit.internal.redis.Occupancy;
+import dev.windowlimit.policy.Priority;
+import dev.windowlimit.policy.Refusal;
+import dev.windowlimit.policy.Sender;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What other threads see of a worker.
+ *
+ * @param forecast the last reply, unless Redis is away
+ * @param queued all requests that wait on this gateway
+ */
+record ChannelSnapshot(@Nullable Forecast forecast, Totals inLine, int queued) {
+
+  /** Refuses a request that cannot fit in time. */
+  @Nullable Refusal ruleOut(Sender sender, RequestCost cost, long now) {
+    // A per window may be full for longer still, and Retry-After must allow for that.
+    if (forecast == null || !forecast.holdsFor(cost.rules(), now) || !cost.windows().isEmpty()) {
+      return null;
+    }
+    Priority priority = sender.priority();
+    Amount ahead = forecast.aheadOfNewcomer(inLine, priority);
+    long deadline = now + Timing.micros(sender.maxWait());
+    return forecast.fitAtMicros(now, priority, ahead, cost.messages()) <= deadline
+        ? null
+        : new Shortfall(forecast, cost, priority, ahead, now, deadline).toRefusal(List.of());
+  }
+
+  double usage(String limit, long now) {
+    for (Occupancy window : forecast == null ? List.<Occupancy>of() : forecast.shared()) {
+      if (window.rule().limit().name().equals(limit)) {
+        long most = window.rule().rate().limit();
+        return most == 0 ? 1 : Math.min(1, (double) window.usedAt(now) / most);
+      }
+    }
+    return Double.NaN;
+  }
+}

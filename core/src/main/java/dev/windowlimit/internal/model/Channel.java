@@ -1,0 +1,63 @@
+package dev.windowlimit.internal.model;
+
+import dev.windowlimit.policy.Rate;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a provider allows.
+ *
+ * @param id keeps a route's own channel apart from a named channel that is called the same
+ * @param name the channel's name, or the id of the route whose {@code limit} made it
+ * @param ofRoute whether a route's {@code limit} made it
+ * @param limits the limits that a request must all fit
+ * @param margin how much the network delay may vary, unless that is learnt from the replies
+ * @param backOff the replies that pause the channel; the first match wins
+ * @param maxQueued the most requests that wait on one gateway
+ */
+public record Channel(
+    String id,
+    String name,
+    boolean ofRoute,
+    List<Limit> limits,
+    @Nullable Duration margin,
+    List<BackOffRule> backOff,
+    int maxQueued) {
+
+  /** Replies do not show small differences between the ways there and back. */
+  private static final Duration LEAST_LEARNT_MARGIN = Duration.ofMillis(10);
+
+  public static final int DEFAULT_MAX_QUEUED = 10_000;
+
+  public Channel {
+    limits = List.copyOf(limits);
+    backOff = List.copyOf(backOff);
+  }
+
+  /** A channel under {@code window-limit.channels}. */
+  public static Channel named(
+      String name,
+      List<Limit> limits,
+      @Nullable Duration margin,
+      List<BackOffRule> backOff,
+      int maxQueued) {
+    return new Channel(name, name, false, limits, margin, backOff, maxQueued);
+  }
+
+  /** The channel that a route's {@code limit} argument makes. */
+  public static Channel ofRoute(String routeId, Rate rate) {
+    List<Limit> limits = List.of(Limit.of(routeId, rate));
+    return new Channel(
+        "route:" + routeId, routeId, true, limits, null, List.of(), DEFAULT_MAX_QUEUED);
+  }
+
+  public boolean capsRecipients() {
+    return limits.stream().anyMatch(Limit::capsRecipients);
+  }
+
+  /** How much longer than its window every send counts. */
+  public Duration fixedMargin() {
+    return margin == null ? LEAST_LEARNT_MARGIN : margin;
+  }
+}

@@ -1,0 +1,21 @@
+package dev.windowlimit.internal.model;
+
+/**
+ * A request's part in the window of one caller or recipient.
+ *
+ * @param key the window's key
+ * @param rule the window's rule
+ * @param cost what the request adds to it
+ */
+public record PerWindow(String key, Rule rule, long cost) {
+
+  /** Both parts in this window together. */
+  public PerWindow plus(PerWindow other) {
+    return new PerWindow(key, rule, cost + other.cost);
+  }
+
+  /** Whether a request may wait for this window; a recipient cap refuses instead. */
+  public boolean isQueueable() {
+    return !rule.limit().capsRecipients();
+  }
+}

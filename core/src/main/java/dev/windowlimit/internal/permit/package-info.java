@@ -1,0 +1,5 @@
+/** Permits, from their grant until their send is reported. */
+@NullMarked
+package dev.windowlimit.internal.permit;
+
+import org.jspecify.annotations.NullMarked;

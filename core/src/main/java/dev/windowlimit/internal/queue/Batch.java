@@ -1,0 +1,155 @@
+package dev.windowlimit.internal.queue;
+
+import dev.windowlimit.internal.cost.RequestCost;
+import dev.windowlimit.internal.model.Amount;
+import dev.windowlimit.internal.permit.Ledger;
+import dev.windowlimit.internal.redis.Call;
+import dev.windowlimit.internal.redis.Reply;
+import dev.windowlimit.policy.Priority;
+import dev.windowlimit.policy.Quota;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The waiters that one call to Redis decides, in their order of service. Limiter thread. */
+public final class Batch {
+
+  /** A call holds Redis up for a few milliseconds at most, unless one request is larger. */
+  public static final int MOST_WINDOWS = 1000;
+
+  public static final int MOST_WAITERS = 500;
+
+  /** So many windows ride on any call, as corrections or as asks beside a full load of those. */
+  private static final int FEW_WINDOWS = 100;
+
+  private final WaitQueue queue;
+  private final boolean correctionsPileUp;
+  private final List<Waiter> waiters = new ArrayList<>();
+
+  /** As they were asked for. They outlive the waiters' stay in the batch. */
+  private final List<RequestCost> costs = new ArrayList<>();
+
+  private int windows;
+
+  /** The first in line that is not in this call. Nobody behind it may be granted. */
+  private @Nullable Waiter leftOut;
+
+  public Batch(WaitQueue queue, int corrections) {
+    this.queue = queue;
+    this.correctionsPileUp = corrections >= MOST_WINDOWS;
+    this.windows =
+        corrections > FEW_WINDOWS ? Math.min(corrections, MOST_WINDOWS - FEW_WINDOWS) : 0;
+  }
+
+  /**
+   * Takes those in line who may fit by now (with no forecast to go by, any may), and newcomers.
+   * Newcomers for whom the call has no room are put back.
+   */
+  public List<Call.Ask> fill(Queue<Waiter> newcomers, @Nullable Forecast forecast, long now) {
+    if (takeLine(newcomers, forecast, now)) {
+      takeAll(newcomers, null);
+    }
+    newcomers.forEach(queue::putBack);
+    return waiters.stream().map(waiter -> askFor(waiter, now)).toList();
+  }
+
+  /** Returns whether the call has room left. */
+  private boolean takeLine(Queue<Waiter> newcomers, @Nullable Forecast forecast, long now) {
+    Amount here = Amount.ZERO;
+    for (Priority priority : Priority.values()) {
+      for (Waiter waiter : queue.line.tier(priority)) {
+        boolean due = forecast == null || forecast.fitAtMicros(waiter, here, now) <= now;
+        if (!due || !takeAll(newcomers, waiter) || !take(waiter)) {
+          leftOut = waiter;
+          return !due;
+        }
+        here = here.plus(waiter.cost().amount());
+      }
+    }
+    return true;
+  }
+
+  /** Takes the newcomers who go before a waiter, and returns whether all had room. */
+  private boolean takeAll(Queue<Waiter> newcomers, @Nullable Waiter before) {
+    for (Waiter next = newcomers.peek(); next != null; next = newcomers.peek()) {
+      if (before != null && ServiceOrder.isBefore(before, next)) {
+        break;
+      }
+      if (!take(next)) {
+        return false;
+      }
+      newcomers.remove();
+    }
+    return true;
+  }
+
+  private boolean take(Waiter waiter) {
+    int more = waiter.cost().windows().size();
+    boolean over = waiters.size() >= MOST_WAITERS || (windows > 0 && windows + more > MOST_WINDOWS);
+    // A large request is passed over once, or a trickle of urgent ones would keep it out of every
+    // call. It does wait for corrections, which it could make faster than calls carry them.
+    if (over && (queue.passedOver != waiter.place || correctionsPileUp)) {
+      queue.passedOver = waiter.place;
+      return false;
+    }
+    queue.offer(waiter);
+    waiters.add(waiter);
+    costs.add(waiter.cost());
+    windows += more;
+    return true;
+  }
+
+  private Call.Ask askFor(Waiter waiter, long now) {
+    List<CallerWindow> known = queue.callers.of(waiter.cost());
+    boolean inLine = waiter.state == Waiter.State.OFFERED;
+    boolean behind = leftOut != null && ServiceOrder.isBefore(leftOut, waiter);
+    for (CallerWindow window : known) {
+      Waiter first = window.parked.first();
+      behind |= first != null && ServiceOrder.isBefore(first, waiter);
+    }
+    return new Call.Ask(
+        waiter.priority(),
+        waiter.arrivedAtMicros,
+        waiter.cost().messages(),
+        waiter.cost().windows(),
+        inLine || !behind,
+        inLine || waiter.deadlineMicros > now,
+        inLine,
+        !known.isEmpty());
+  }
+
+  /** The call has been answered, so its waiters leave the line. */
+  public void takeOut() {
+    waiters.forEach(queue::takeOut);
+  }
+
+  /** Puts the waiters back. Whatever the call turns out to have granted them is returned. */
+  public void release() {
+    takeOut();
+    waiters.forEach(queue::putBack);
+    waiters.clear();
+  }
+
+  /** Hands out a reply's permits, and returns the waiters who got none and are still there. */
+  public List<Waiter> distribute(
+      Reply reply, Forecast forecast, Ledger ledger, long issuedAtMicros, long now) {
+    List<Waiter> denied = new ArrayList<>();
+    for (int i = 0; i < costs.size(); i++) {
+      Reply.Verdict verdict = reply.verdicts().get(i);
+      RequestCost cost = costs.get(i);
+      Waiter waiter = waiters.isEmpty() ? null : waiters.get(i);
+      if (verdict.granted() && waiter == null) {
+        ledger.book(cost, reply, issuedAtMicros, now, () -> null).abandon();
+      } else if (verdict.granted() && waiter != null) {
+        Priority priority = waiter.priority();
+        Supplier<@Nullable Quota> quota = () -> forecast.quota(cost, priority, verdict);
+        queue.grant(waiter, ledger.book(cost, reply, issuedAtMicros, now, quota));
+      } else if (waiter != null && waiter.state != Waiter.State.DONE) {
+        denied.add(waiter);
+      }
+    }
+    return denied;
+  }
+}

@@ -1,0 +1,202 @@
+package dev.windowlimit.internal.queue;
+
+import dev.windowlimit.internal.model.Timing;
+import dev.windowlimit.internal.permit.Decision;
+import dev.windowlimit.internal.permit.Permit;
+import dev.windowlimit.internal.queue.Waiter.State;
+import dev.windowlimit.policy.Priority;
+import dev.windowlimit.policy.Refusal;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.NavigableSet;
+import java.util.PriorityQueue;
+import java.util.Queue;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All undecided requests of one channel on this gateway. It alone changes a waiter's state, and
+ * keeps its lists in step with that. It knows no reasons: its users say who moves. Limiter thread.
+ */
+public final class WaitQueue {
+
+  final WaiterList line = new WaiterList();
+  final CallerWindows callers = new CallerWindows();
+  public final SummaryWriter summary = new SummaryWriter(line);
+  private final ServiceOrder order = new ServiceOrder();
+  private final Set<Waiter> undecided = new HashSet<>();
+  private final Queue<Waiter> newcomers = new PriorityQueue<>(ServiceOrder.FIRST_TO_LAST);
+
+  /** Those that are parked, in line or offered. */
+  final NavigableSet<Waiter> waiting = new TreeSet<>(ServiceOrder.FIRST_TO_LAST);
+
+  /** Those that are parked or in line. */
+  private final NavigableSet<Waiter> byExpiry =
+      new TreeSet<>(
+          Comparator.<Waiter>comparingLong(w -> w.expiresAtMicros).thenComparingLong(w -> w.place));
+
+  /** The place of the waiter for whom the last call was too full. */
+  long passedOver = -1;
+
+  public void add(Waiter waiter) {
+    // Its caller may have left before it came.
+    if (waiter.state == State.NEW) {
+      waiter.place = order.nextPlace();
+      undecided.add(waiter);
+      newcomers.add(waiter);
+    }
+  }
+
+  /** Takes out the first new waiter, if there is one. */
+  public @Nullable Waiter takeNew() {
+    Waiter next = newcomers.poll();
+    while (next != null && next.state == State.DONE) {
+      next = newcomers.poll();
+    }
+    if (next != null) {
+      next.state = State.CHECKING;
+    }
+    return next;
+  }
+
+  /** Has a waiter that was taken out looked at again. */
+  public void putBack(Waiter waiter) {
+    if (waiter.state == State.CHECKING) {
+      waiter.state = State.NEW;
+      newcomers.add(waiter);
+    }
+  }
+
+  /** Has all looked at again, since what placed them no longer holds. A call keeps its own. */
+  public void startOver() {
+    for (Waiter waiter : waiting()) {
+      boolean inCall = waiter.state == State.OFFERED;
+      takeOut(waiter);
+      if (!inCall) {
+        putBack(waiter);
+      }
+    }
+    callers.clear();
+  }
+
+  void park(Waiter waiter, long expiresAtMicros, CallerWindow full, long untilMicros) {
+    enter(waiter, State.PARKED, expiresAtMicros, List.of(full));
+    full.parked.add(waiter);
+    callers.setDue(full, Math.min(full.dueAtMicros, untilMicros));
+  }
+
+  void joinLine(Waiter waiter, long expiresAtMicros, List<CallerWindow> claims) {
+    summary.joining(waiter);
+    enter(waiter, State.IN_LINE, expiresAtMicros, claims);
+    claims.forEach(window -> window.claimed = window.claimed.plus(waiter));
+    line.add(waiter);
+  }
+
+  private void enter(Waiter waiter, State state, long expiresAtMicros, List<CallerWindow> windows) {
+    waiter.state = state;
+    waiter.hasWaited = true;
+    waiter.expiresAtMicros = expiresAtMicros;
+    waiter.callerKeys = windows.isEmpty() ? List.of() : windows.stream().map(w -> w.key).toList();
+    waiting.add(waiter);
+    byExpiry.add(waiter);
+  }
+
+  void offer(Waiter waiter) {
+    if (waiter.state == State.IN_LINE) {
+      waiter.state = State.OFFERED;
+      byExpiry.remove(waiter);
+    }
+  }
+
+  /** Takes a waiter out of the line or from its caller's window, if it is there. */
+  void takeOut(Waiter waiter) {
+    boolean parked = waiter.state == State.PARKED;
+    if (!parked && waiter.state != State.IN_LINE && waiter.state != State.OFFERED) {
+      return;
+    }
+    waiter.state = State.CHECKING;
+    waiting.remove(waiter);
+    byExpiry.remove(waiter);
+    if (!parked) {
+      line.remove(waiter);
+      summary.left();
+    }
+    for (String key : waiter.callerKeys) {
+      CallerWindow window = callers.get(key);
+      if (parked) {
+        window.parked.remove(waiter);
+      } else {
+        window.claimed = window.claimed.minus(waiter);
+      }
+      callers.setDue(window, 0);
+    }
+  }
+
+  public void grant(Waiter waiter, Permit permit) {
+    drop(waiter);
+    waiter.deliver(permit);
+  }
+
+  public void refuse(Waiter waiter, Refusal refusal) {
+    drop(waiter);
+    waiter.deliver(new Decision.Refused(refusal));
+  }
+
+  /** Forgets a waiter. One that is new stays among the newcomers, and is skipped in its turn. */
+  public void drop(Waiter waiter) {
+    takeOut(waiter);
+    waiter.state = State.DONE;
+    undecided.remove(waiter);
+  }
+
+  /** After a failure. It relies on no list that the failure may have left half changed. */
+  public void refuseAll(Refusal refusal) {
+    List.of(newcomers, waiting, byExpiry).forEach(Collection::clear);
+    line.clear();
+    callers.clear();
+    undecided.forEach(waiter -> waiter.state = State.DONE);
+    List.copyOf(undecided).forEach(waiter -> refuse(waiter, refusal));
+  }
+
+  /** Takes out a waiter whose time ends by then, if there is one. */
+  public @Nullable Waiter takeExpired(long byMicros) {
+    Waiter next = nextExpiryMicros() <= byMicros ? byExpiry.first() : null;
+    if (next != null) {
+      takeOut(next);
+    }
+    return next;
+  }
+
+  private long nextExpiryMicros() {
+    return byExpiry.isEmpty() ? Timing.NEVER : byExpiry.first().expiresAtMicros;
+  }
+
+  /** When a waiter's time next ends, or a caller's window next needs a look. */
+  public long nextDueAtMicros() {
+    return Math.min(nextExpiryMicros(), callers.nextDueAtMicros());
+  }
+
+  /** A copy of those that are parked, in line or offered, in their order. */
+  public List<Waiter> waiting() {
+    return List.copyOf(waiting);
+  }
+
+  public int size() {
+    return waiting.size();
+  }
+
+  public Totals inLine() {
+    return line.totals();
+  }
+
+  public @Nullable Waiter firstInLine() {
+    return line.first();
+  }
+
+  public boolean hasParked() {
+    return size() > line.totals().atOrAbove(Priority.LOW).requests();
+  }
+}

@@ -1,0 +1,121 @@
+package dev.windowlimit.internal.queue;
+
+import dev.windowlimit.internal.cost.CostCalculator;
+import dev.windowlimit.internal.cost.Recount;
+import dev.windowlimit.internal.cost.RequestCost;
+import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.Timing;
+import dev.windowlimit.internal.permit.Decision;
+import dev.windowlimit.internal.permit.Permit;
+import dev.windowlimit.policy.Demand;
+import dev.windowlimit.policy.Priority;
+import dev.windowlimit.policy.RefusedException;
+import dev.windowlimit.policy.Sender;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+
+/** A request that could not be decided on its caller's thread. Limiter thread, except to cancel. */
+public final class Waiter {
+
+  /** Where a waiter is. Only its queue changes that. */
+  enum State {
+    /** Not yet looked at, or to be looked at again. */
+    NEW,
+    /** In no list, while the forecast or Redis decides on it, or while it is read again. */
+    CHECKING,
+    /** Waits for its caller's window, and holds up nobody outside that. */
+    PARKED,
+    /** Waits for the shared windows, and its caller's windows keep room for it. */
+    IN_LINE,
+    /** In line, and in the call that is under way, so its time cannot run out. */
+    OFFERED,
+    /** Granted, refused, or left by its caller. */
+    DONE
+  }
+
+  private static final Decision CANCELLED = new Decision() {};
+
+  public final Sender sender;
+  public final long arrivedAtMicros;
+  public final long deadlineMicros;
+  private final Recount recount;
+  private final BiConsumer<Waiter, Decision> delivery;
+
+  /** The limiter thread and a caller who leaves race for this. */
+  private final AtomicReference<@Nullable Decision> decision = new AtomicReference<>();
+
+  private volatile Demand demand;
+  private RequestCost cost;
+
+  // These are the queue's, and the place is given by its order of service.
+  State state = State.NEW;
+  long place;
+  long expiresAtMicros;
+  boolean hasWaited;
+  List<String> callerKeys = List.of();
+
+  public Waiter(
+      Sender sender,
+      Demand demand,
+      Recount recount,
+      RequestCost cost,
+      long arrivedAtMicros,
+      BiConsumer<Waiter, Decision> delivery) {
+    this.sender = sender;
+    this.demand = demand;
+    this.recount = recount;
+    this.cost = cost;
+    this.arrivedAtMicros = arrivedAtMicros;
+    this.deadlineMicros = arrivedAtMicros + Timing.micros(sender.maxWait());
+    this.delivery = delivery;
+  }
+
+  public Priority priority() {
+    return sender.priority();
+  }
+
+  public long messages() {
+    return demand.messages();
+  }
+
+  public RequestCost cost() {
+    return cost;
+  }
+
+  /** Whether it has ever been parked or in line. */
+  public boolean hasWaited() {
+    return hasWaited;
+  }
+
+  /** Throws a {@link RefusedException} if these settings do not take the request as it was read. */
+  public void updateCost(CostCalculator calculator) {
+    if (!cost.rules().equals(calculator.rules())) {
+      cost = calculator.costOf(demand, priority());
+    }
+  }
+
+  /** Reads the request again, or gives nothing if that would not help. */
+  public Mono<Demand> recountUnder(Channel channel) {
+    return recount.under(channel).doOnNext(again -> demand = again);
+  }
+
+  /** Gives back a permit that is still on its way. Returns whether there was no decision yet. */
+  public boolean cancel() {
+    Decision made = decision.getAndSet(CANCELLED);
+    if (made instanceof Permit permit) {
+      permit.abandon();
+    }
+    return made == null;
+  }
+
+  void deliver(Decision made) {
+    if (decision.compareAndSet(null, made)) {
+      delivery.accept(this, made);
+    } else if (made instanceof Permit permit) {
+      permit.abandon();
+    }
+  }
+}

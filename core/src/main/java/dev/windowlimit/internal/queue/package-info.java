@@ -1,0 +1,5 @@
+/** Who waits, in which order, and who is refused. */
+@NullMarked
+package dev.windowlimit.internal.queue;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,213 @@
+package dev.windowlimit.internal.engine;
+
+import static dev.windowlimit.internal.engine.Limits.SYSTEM;
+import static dev.windowlimit.internal.engine.Limits.named;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.windowlimit.internal.engine.World.Gateway;
+import dev.windowlimit.internal.engine.World.Request;
+import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.policy.Demand;
+import dev.windowlimit.policy.Priority;
+import dev.windowlimit.policy.Rate;
+import dev.windowlimit.policy.Sender;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.LongStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Compares the script, through real registry, with the base algorithm on random timelines. */
+class ModelTest {
+
+  /**
+   * Requests come on a grid, and windows end half way between its points. Margin, rounding and late
+   * reports together are shorter than half a step, so the two must agree on every request.
+   */
+  private static final int STEP = 250;
+
+  static LongStream seeds() {
+    return LongStream.rangeClosed(1, 25);
+  }
+
+  /** The base algorithm: a list of the last n send times for each window, newest first. */
+  private static final class Model {
+    private final List<Limit> limits;
+    private final Map<List<String>, List<Double>> lists = new HashMap<>();
+
+    private record Part(Limit limit, Rate rate, List<String> key, int cost) {}
+
+    Model(List<Limit> limits) {
+      this.limits = limits;
+    }
+
+    List<Part> partsOf(Demand demand) {
+      List<Part> parts = new ArrayList<>();
+      for (Limit limit : limits) {
+        List<String> values =
+            limit.isShared()
+                ? List.of("")
+                : limit.capsRecipients()
+                    ? demand.recipients()
+                    : List.of(demand.perValues().get(SYSTEM));
+        for (String value : new TreeSet<>(values)) {
+          int messages =
+              limit.capsRecipients()
+                  ? Collections.frequency(values, value)
+                  : (int) demand.messages();
+          int cost = limit.counts() == Limit.Counts.REQUESTS ? 1 : messages;
+          limit
+              .overrides()
+              .getOrDefault(List.of(value), Optional.of(limit.rate()))
+              .ifPresent(
+                  rate -> parts.add(new Part(limit, rate, List.of(limit.name(), value), cost)));
+        }
+      }
+      return parts;
+    }
+
+    /** When the part fits: m more do when the one at index n - m is a whole window old. */
+    double fitAt(Part part, Priority priority) {
+      long n = part.rate().limit() - (priority == Priority.HIGH ? 0 : part.limit().reserve());
+      List<Double> times = lists.getOrDefault(part.key(), List.of());
+      int index = (int) n - part.cost();
+      if (index < 0) {
+        return Double.POSITIVE_INFINITY;
+      }
+      return index < times.size() ? times.get(index) + part.rate().window().toMillis() : 0;
+    }
+
+    void push(Part part, double now) {
+      List<Double> times = lists.computeIfAbsent(part.key(), key -> new ArrayList<>());
+      times.addAll(0, Collections.nCopies(part.cost(), now));
+      times.subList((int) Math.min(times.size(), part.rate().limit()), times.size()).clear();
+    }
+  }
+
+  private static String rate(Random random, int least, int most) {
+    int window = STEP * (1 + random.nextInt(12)) + STEP / 2;
+    return (least + random.nextInt(most - least)) + "/" + window + "ms";
+  }
+
+  private static List<Limit> limitsOf(Random random) {
+    List<Limit> limits = new ArrayList<>();
+    limits.add(named("messages", rate(random, 8, 40)).reserve(random.nextInt(3)).build());
+    if (random.nextBoolean()) {
+      limits.add(named("requests", rate(random, 3, 15)).ofRequests().build());
+    }
+    if (random.nextBoolean()) {
+      Limits system = named("system", rate(random, 5, 20)).per(SYSTEM).reserve(random.nextInt(2));
+      limits.add(system.override("s0", rate(random, 3, 9)).override("s1", "unlimited").build());
+    }
+    if (random.nextBoolean()) {
+      limits.add(named("phone", rate(random, 2, 5)).per(Limit.RECIPIENT).build());
+    }
+    return limits;
+  }
+
+  private static Demand demandOf(Random random) {
+    List<String> recipients = new ArrayList<>();
+    for (int left = 1 + random.nextInt(6); left > 0; left--) {
+      recipients.add("r" + random.nextInt(12));
+    }
+    return Demand.to(recipients).per(SYSTEM, "s" + random.nextInt(4));
+  }
+
+  private static Priority priorityOf(Random random) {
+    return Priority.values()[random.nextInt(3)];
+  }
+
+  @ParameterizedTest
+  @MethodSource("seeds")
+  void everyDecisionIsThatOfTheBaseAlgorithm(long seed) {
+    Random random = new Random(seed * 7919);
+    List<Limit> limits = limitsOf(random);
+    Model model = new Model(limits);
+    World world = new World(limits.toArray(Limit[]::new));
+    List<Gateway> gateways = List.of(world.gateway(), world.gateway());
+    double[] lastSend = {-1, -1};
+
+    for (int i = 0; i < 250; i++) {
+      world.runFor(random.nextInt(3) == 0 ? STEP * random.nextInt(4) : 0);
+      double now = world.now();
+      Demand demand = demandOf(random);
+      Priority priority = priorityOf(random);
+      List<Model.Part> parts = model.partsOf(demand);
+      double fit = parts.stream().mapToDouble(part -> model.fitAt(part, priority)).max().orElse(0);
+      int at = random.nextInt(2);
+      Request request = gateways.get(at).send(World.AT_ONCE.withPriority(priority), demand);
+
+      assertThat(request.wasSent()).as("request %d at %s ms", i, now).isEqualTo(fit <= now);
+      if (fit <= now) {
+        parts.forEach(part -> model.push(part, now));
+        lastSend[at] = now;
+      } else if (fit < Double.POSITIVE_INFINITY && lastSend[1 - at] < now) {
+        // A refusal that skips Redis cannot know what the other gateway sent just now.
+        Set<String> full = new TreeSet<>();
+        parts.stream()
+            .filter(part -> model.fitAt(part, priority) > now)
+            .forEach(part -> full.add(part.limit().name()));
+        assertThat(request.refusal.limits()).containsExactlyInAnyOrderElementsOf(full);
+        assertThat((double) request.refusal.retryAfter().toMillis())
+            .isBetween(fit - now, fit - now + 100);
+      }
+    }
+    assertThat(world.requests).anyMatch(Request::wasSent).anyMatch(r -> r.refusal != null);
+  }
+
+  /** With queues, delays, hang-ups and outages, the base algorithm must still accept each send. */
+  @ParameterizedTest
+  @MethodSource("seeds")
+  void whateverGoesWrongTheBaseAlgorithmAcceptsEverySend(long seed) {
+    Random random = new Random(seed * 104_729);
+    List<Limit> limits = limitsOf(random);
+    World world = new World(limits.toArray(Limit[]::new));
+    List<Gateway> gateways = Traffic.gateways(world, 3);
+    List<Request> staying = new ArrayList<>();
+
+    for (int i = 0; i < 150; i++) {
+      Gateway gateway = gateways.get(random.nextInt(3));
+      gateway.oneWay = random.nextDouble() * 10;
+      gateway.sendDelay = random.nextInt(10) == 0 ? random.nextInt(3000) : random.nextInt(20);
+      gateway.link =
+          random.nextInt(20) == 0 ? World.Link.values()[1 + random.nextInt(2)] : World.Link.UP;
+      Sender sender = World.waiting(random.nextInt(3) * 1000L).withPriority(priorityOf(random));
+      staying.add(gateway.send(sender, demandOf(random)));
+      if (random.nextInt(10) == 0) {
+        staying
+            .remove(staying.size() - 1 - random.nextInt(Math.min(5, staying.size())))
+            .caller
+            .dispose();
+      }
+      world.runFor(random.nextInt(120));
+    }
+    gateways.forEach(gateway -> gateway.link = World.Link.UP);
+    world.runFor(12_000);
+
+    Model model = new Model(limits);
+    List<Request> sends =
+        new ArrayList<>(world.requests.stream().filter(Request::wasSent).toList());
+    sends.sort(Comparator.comparingDouble(request -> request.sentAt));
+    for (Request send : sends) {
+      for (Model.Part part : model.partsOf(send.demand)) {
+        assertThat(model.fitAt(part, Priority.HIGH)).isLessThanOrEqualTo(send.sentAt);
+        model.push(part, send.sentAt);
+      }
+    }
+    assertThat(sends).isNotEmpty();
+    // A call that is in flight at the deadline is waited for, until it times out at most.
+    assertThat(staying).allMatch(r -> r.waited() <= r.sender.maxWait().toMillis() + 300);
+    for (Gateway gateway : gateways) {
+      gateway.oneWay = 0;
+      assertThat(gateway.limiter().status().join().used().values()).as("leaked").containsOnly(0L);
+    }
+  }
+}
