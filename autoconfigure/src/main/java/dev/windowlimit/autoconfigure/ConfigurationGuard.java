@@ -1,10 +1,10 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.gateway.LiveRoutes;
-import dev.windowlimit.gateway.RouteCheck;
 import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory;
 import dev.windowlimit.internal.config.InvalidConfigurationException;
 import dev.windowlimit.internal.engine.ChannelRegistry;
+import dev.windowlimit.internal.filter.LiveRoutes;
+import dev.windowlimit.internal.filter.RouteCheck;
 import dev.windowlimit.internal.model.Channel;
 import java.util.Map;
 import java.util.Optional;

@@ -5,8 +5,9 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toSet;
 
-import dev.windowlimit.gateway.WindowLimitFilter;
 import dev.windowlimit.internal.engine.LimiterListener;
+import dev.windowlimit.internal.filter.LimitedRoute;
+import dev.windowlimit.internal.filter.WindowLimitFilter;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.policy.Sender;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -122,8 +123,8 @@ final class Meters
           .flatMapIterable(WindowLimitFilter::on)
           .collect(
               groupingBy(
-                  (WindowLimitFilter filter) -> filter.channel().id(),
-                  mapping(WindowLimitFilter::sender, toSet())))
+                  (LimitedRoute route) -> route.channel().id(),
+                  mapping(LimitedRoute::sender, toSet())))
           .subscribe(this::follow);
     }
   }

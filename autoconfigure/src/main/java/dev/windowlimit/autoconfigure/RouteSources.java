@@ -1,6 +1,6 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.gateway.RetryCheckpoint;
+import dev.windowlimit.internal.filter.RetryCheckpoint;
 import java.util.List;
 import java.util.Map;
 import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;

@@ -1,16 +1,16 @@
 package dev.windowlimit.autoconfigure;
 
 import dev.windowlimit.admission.WindowLimiter;
-import dev.windowlimit.gateway.AnswerWriter;
-import dev.windowlimit.gateway.AttemptGate;
-import dev.windowlimit.gateway.LiveRoutes;
-import dev.windowlimit.gateway.SendObserver;
-import dev.windowlimit.gateway.WindowLimitFilter;
 import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory;
+import dev.windowlimit.internal.body.BodyReader;
 import dev.windowlimit.internal.engine.ChannelRegistry;
 import dev.windowlimit.internal.engine.LimiterListener;
+import dev.windowlimit.internal.filter.AnswerWriter;
+import dev.windowlimit.internal.filter.AttemptGate;
+import dev.windowlimit.internal.filter.LimitedRoute;
+import dev.windowlimit.internal.filter.LiveRoutes;
+import dev.windowlimit.internal.filter.SendObserver;
 import dev.windowlimit.internal.redis.RedisLink;
-import dev.windowlimit.request.BodyReader;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -81,9 +81,9 @@ public final class WindowLimitAutoConfiguration {
       BodyReader bodies =
           new BodyReader(settings.maxBodySize(), settings.maxQueuedBytes(), settings.bodyTimeout());
       return new WindowLimitGatewayFilterFactory(
-          new WindowLimitFilter.Context(
+          new LimitedRoute.Context(
               registry,
-              routes,
+              routes::limited,
               bodies,
               name -> beans.getBean(name, KeyResolver.class),
               settings.maxBodySize()),

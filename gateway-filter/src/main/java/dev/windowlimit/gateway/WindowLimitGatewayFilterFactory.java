@@ -1,6 +1,10 @@
 package dev.windowlimit.gateway;
 
+import dev.windowlimit.internal.filter.LimitedRoute;
+import dev.windowlimit.internal.filter.WindowLimitFilter;
 import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.route.RouteArguments;
+import dev.windowlimit.internal.route.RoutePolicy;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Rate;
 import dev.windowlimit.policy.WhenRedisFails;
@@ -34,8 +38,12 @@ public final class WindowLimitGatewayFilterFactory
    * @param channels the named channels that routes may use at the moment, by name
    */
   public WindowLimitGatewayFilterFactory(
-      WindowLimitFilter.Context context, Supplier<Map<String, Channel>> channels) {
-    this(config -> new RouteFilter(RouteArguments.read(config), channels.get(), context));
+      LimitedRoute.Context context, Supplier<Map<String, Channel>> channels) {
+    this(
+        config -> {
+          RoutePolicy policy = RouteArguments.read(config.getRouteId(), config);
+          return new WindowLimitFilter(new LimitedRoute(policy, channels.get(), context));
+        });
   }
 
   private WindowLimitGatewayFilterFactory(Function<Config, GatewayFilter> filters) {

@@ -1,4 +1,4 @@
-/** The route filter: reads a request, gets each attempt a permit, and answers what has none. */
+/** The factory of the {@code WindowLimit} filter. */
 @NullMarked
 package dev.windowlimit.gateway;
 

@@ -4,14 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import dev.windowlimit.admission.WindowLimiter;
+import dev.windowlimit.internal.body.Body;
+import dev.windowlimit.internal.body.BodyReader;
+import dev.windowlimit.internal.count.Counting;
+import dev.windowlimit.internal.count.DemandReader;
 import dev.windowlimit.internal.model.SelectorSyntax;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Sender;
-import dev.windowlimit.request.Body;
-import dev.windowlimit.request.BodyReader;
-import dev.windowlimit.request.Counting;
-import dev.windowlimit.request.DemandReader;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

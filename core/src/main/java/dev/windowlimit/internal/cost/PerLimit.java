@@ -155,9 +155,7 @@ final class PerLimit {
     return phones
         .canonical(recipient)
         .orElseThrow(
-            () ->
-                invalid(
-                    "needs phone numbers, and the recipient at index " + position + " is not one"));
+            () -> invalid("counts phone numbers, but recipient " + position + " (from 0) is none"));
   }
 
   private RefusedException invalid(String cause) {

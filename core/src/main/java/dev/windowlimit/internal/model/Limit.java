@@ -6,6 +6,7 @@ import java.time.ZoneId;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,6 +56,11 @@ public record Limit(
   /** Whether all requests share one window. */
   public boolean isShared() {
     return per.isEmpty();
+  }
+
+  /** The selectors in {@link #per}, parsed. */
+  public Stream<Selector> selectors() {
+    return per.stream().filter(entry -> !entry.equals(RECIPIENT)).map(SelectorSyntax::parse);
   }
 
   /** Whether each recipient has a window. Such a limit refuses and never queues. */

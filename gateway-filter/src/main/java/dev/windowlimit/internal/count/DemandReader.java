@@ -1,0 +1,118 @@
+package dev.windowlimit.internal.count;
+
+import dev.windowlimit.internal.body.Body;
+import dev.windowlimit.internal.model.Selector;
+import dev.windowlimit.policy.Demand;
+import dev.windowlimit.policy.RefusedException;
+import java.util.List;
+import java.util.concurrent.LinkedTransferQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
+import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
+import reactor.core.scheduler.Schedulers;
+
+/** Reads what the requests of one route carry. What it cannot count, it refuses. */
+public final class DemandReader {
+
+  private static final Mono<Demand> ONE_MESSAGE = Mono.just(Demand.of(1));
+  private static final Scheduler PARSERS = parsers();
+
+  private final Tally.Rules rules;
+  private final Sources sources;
+
+  /**
+   * Makes a route's reader.
+   *
+   * @param per the distinct selectors in the {@code per} of the channel's limits
+   * @param beans finds the resolver of each {@code bean:} selector, here and now
+   * @param maxBodySize the most bytes that a compressed body may inflate to
+   * @param maxRecipients under a recipient cap, the most in a request: a larger one is refused
+   *     before it fills the heap with strings. 0 without a cap: recipients are then only counted.
+   */
+  public DemandReader(
+      Counting counting,
+      List<Selector> per,
+      Function<String, KeyResolver> beans,
+      int maxBodySize,
+      int maxRecipients) {
+    this.rules =
+        new Tally.Rules(
+            counting,
+            new Separators(counting.separators()),
+            List.copyOf(per),
+            per.stream().map(Selector::toString).toList(),
+            maxRecipients);
+    this.sources = new Sources(rules.selectors(), beans, maxBodySize);
+  }
+
+  /** Whether there is no selector at all, so that every request is one message. */
+  public boolean readsNothing() {
+    return sources.isEmpty();
+  }
+
+  /** Whether any selector looks into the body. */
+  public boolean readsBody() {
+    return sources.readsBody();
+  }
+
+  /**
+   * Counts the request, or fails with a {@link RefusedException} that quotes none of its values.
+   *
+   * <p>The work is done during this call, unless a selector needs the principal or a bean, or the
+   * body is large, compressed or multipart. Such a body's demand arrives on another thread.
+   */
+  public Mono<Demand> read(ServerWebExchange exchange, Body body) {
+    if (sources.isEmpty()) {
+      return ONE_MESSAGE;
+    }
+    if (!sources.hasResolvers()) {
+      return count(exchange, body, null);
+    }
+    return Mono.defer(
+        () -> {
+          Tally tally = new Tally(rules);
+          return sources
+              .resolve(exchange, tally.targets())
+              .then(Mono.defer(() -> count(exchange, body, tally)));
+        });
+  }
+
+  private Mono<Demand> count(ServerWebExchange exchange, Body body, @Nullable Tally begun) {
+    return sources.isQuick(exchange.getRequest(), body)
+        ? countNow(exchange, body, begun)
+        : Mono.defer(() -> countNow(exchange, body, begun)).subscribeOn(PARSERS);
+  }
+
+  private Mono<Demand> countNow(ServerWebExchange exchange, Body body, @Nullable Tally begun) {
+    try {
+      Tally tally = begun == null ? new Tally(rules) : begun;
+      sources.read(exchange, body, tally.targets());
+      return Mono.just(tally.demand(readsBody() && body.size() == 0));
+    } catch (RuntimeException failure) {
+      // Not only refusals: the caller releases the body when this Mono ends.
+      return Mono.error(failure);
+    }
+  }
+
+  /**
+   * One thread for each core bounds the memory of inflated bodies, which Reactor's elastic pool
+   * would not; its parallel pool runs timers that must not be late. The threads are started ahead
+   * and the queue has no lock, so that handing over a body never blocks an event loop.
+   */
+  private static Scheduler parsers() {
+    CustomizableThreadFactory threads = new CustomizableThreadFactory("window-limit-parser-");
+    threads.setDaemon(true);
+    int cores = Runtime.getRuntime().availableProcessors();
+    ThreadPoolExecutor pool =
+        new ThreadPoolExecutor(
+            cores, cores, 0, TimeUnit.SECONDS, new LinkedTransferQueue<>(), threads);
+    pool.prestartAllCoreThreads();
+    return Schedulers.fromExecutor(pool);
+  }
+}
