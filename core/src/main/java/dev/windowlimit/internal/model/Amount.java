@@ -1,16 +1,10 @@
 package dev.windowlimit.internal.model;
 
-/**
- * Some traffic, in both of the units that a limit can count.
- *
- * @param messages its messages
- * @param requests the requests that carry them
- */
+/** Some traffic, in both of the units that a limit can count. */
 public record Amount(long messages, long requests) {
 
   public static final Amount ZERO = new Amount(0, 0);
 
-  /** One request with this many messages. */
   public static Amount ofRequest(long messages) {
     return new Amount(messages, 1);
   }
@@ -20,7 +14,6 @@ public record Amount(long messages, long requests) {
     return unit == Limit.Counts.MESSAGES ? messages : requests;
   }
 
-  /** The sum of the two. */
   public Amount plus(Amount other) {
     return new Amount(messages + other.messages, requests + other.requests);
   }
@@ -31,7 +24,6 @@ public record Amount(long messages, long requests) {
         Math.max(0, messages - other.messages), Math.max(0, requests - other.requests));
   }
 
-  /** Whether there is nothing in either unit. */
   public boolean isZero() {
     return messages == 0 && requests == 0;
   }

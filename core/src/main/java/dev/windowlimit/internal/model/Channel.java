@@ -10,8 +10,6 @@ import org.jspecify.annotations.Nullable;
  *
  * @param id keeps a route's own channel apart from a named channel that is called the same
  * @param name the channel's name, or the id of the route whose {@code limit} made it
- * @param ofRoute whether a route's {@code limit} made it
- * @param limits the limits that a request must all fit
  * @param margin how much the network delay may vary, unless that is learnt from the replies
  * @param backOff the replies that pause the channel; the first match wins
  * @param maxQueued the most requests that wait on one gateway

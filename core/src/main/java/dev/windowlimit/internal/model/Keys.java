@@ -20,7 +20,6 @@ public final class Keys {
     this.base = prefix + ":" + FORMAT_VERSION + ":{" + tag + "}" + (dryRun ? ":dry-run:" : ":");
   }
 
-  /** Whether these are the keys of a dry run. */
   public boolean isDryRun() {
     return dryRun;
   }

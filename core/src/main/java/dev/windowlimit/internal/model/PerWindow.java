@@ -1,12 +1,6 @@
 package dev.windowlimit.internal.model;
 
-/**
- * A request's part in the window of one caller or recipient.
- *
- * @param key the window's key
- * @param rule the window's rule
- * @param cost what the request adds to it
- */
+/** What a request adds to the window of one caller or recipient. */
 public record PerWindow(String key, Rule rule, long cost) {
 
   /** Both parts in this window together. */

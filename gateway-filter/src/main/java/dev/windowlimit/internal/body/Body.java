@@ -9,12 +9,9 @@ import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
 import reactor.core.publisher.Flux;
 
-/**
- * A request's whole body on the heap. It counts against {@code max-queued-bytes} until released.
- */
+/** A request's whole body on the heap. It counts against max-queued-bytes until released. */
 public final class Body {
 
-  /** The body of a request that has none. */
   public static final Body EMPTY = new Body(List.of(), 0, null);
 
   private final List<byte[]> chunks;

@@ -33,13 +33,7 @@ public final class BodyReader {
   private final ByteBudget budget;
   private final Duration timeout;
 
-  /**
-   * Makes the application's reader.
-   *
-   * @param maxBodySize the most bytes in one body
-   * @param maxHeldBytes the most bytes in all bodies that have not been released
-   * @param timeout how long a body may take to arrive
-   */
+  /** The held bytes are those of all bodies that have not been released. */
   public BodyReader(int maxBodySize, long maxHeldBytes, Duration timeout) {
     this.limit =
         maxBodySize <= maxHeldBytes

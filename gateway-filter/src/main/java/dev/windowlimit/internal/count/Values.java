@@ -6,17 +6,14 @@ interface Values {
   /** A text or a number. The characters are only lent, so that counting makes no strings. */
   void text(char[] chars, int from, int to);
 
-  /** A text. */
   default void text(String text) {
     text(text.toCharArray(), 0, text.length());
   }
 
-  /** JSON's true or false. */
   default void bool(boolean value) {
     text(Boolean.toString(value));
   }
 
-  /** A JSON object. */
   void object();
 
   /** A JSON array, whose elements follow. */

@@ -75,9 +75,7 @@ final class Attempt {
     return exchange.getAttribute(CIRCUITBREAKER_EXECUTION_EXCEPTION_ATTR) != breakerFailure;
   }
 
-  /**
-   * Notes that the answer is a refusal by the limiter, on this route or one that it forwards to.
-   */
+  /** Notes that the limiter has refused, on this route or on one that it forwards to. */
   void refused() {
     refused = true;
   }

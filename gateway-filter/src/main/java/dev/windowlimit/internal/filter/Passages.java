@@ -66,9 +66,7 @@ final class Passages implements Passage.Group {
     return false;
   }
 
-  /**
-   * The chain for a {@code Retry}: each subscription begins as the first did, with its own room.
-   */
+  /** For a {@code Retry}: each subscription begins as the first did, with its own room. */
   GatewayFilterChain repeatable(GatewayFilterChain chain) {
     List<Passage> atEntry = entered;
     List<Passage> charged = atEntry.stream().filter(Passage::isUnderWay).toList();

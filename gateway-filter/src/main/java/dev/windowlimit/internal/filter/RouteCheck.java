@@ -46,7 +46,6 @@ public final class RouteCheck {
 
   private final Set<String> limitedDefinitions = new LinkedHashSet<>();
 
-  /** Starts a pass that holds routes against these named channels. */
   public RouteCheck(
       GatewayFilterFactory<? extends Map<String, Object>> factory,
       ConfigurationService binder,

@@ -24,16 +24,6 @@ public final class Problem {
 
   private record Kind(int status, String type, String title) {}
 
-  private static final Kind QUOTA =
-      new Kind(TOO_MANY_REQUESTS, TYPES + "quota-exceeded", "Quota Exceeded");
-  private static final Kind CAPACITY =
-      new Kind(
-          TOO_MANY_REQUESTS, TYPES + "temporary-reduced-capacity", "Temporary Reduced Capacity");
-  private static final Kind INVALID = new Kind(400, "about:blank", "Bad Request");
-  private static final Kind TOO_SLOW = new Kind(408, "about:blank", "Request Timeout");
-  private static final Kind TOO_LARGE = new Kind(413, "about:blank", "Content Too Large");
-  private static final Kind UNAVAILABLE = new Kind(503, "about:blank", "Service Unavailable");
-
   private record Written(Refusal refusal, ByteBuffer json) {
 
     boolean isFor(Refusal other) {
@@ -68,12 +58,13 @@ public final class Problem {
 
   private static Kind kindOf(Refusal refusal) {
     return switch (refusal.reason()) {
-      case QUOTA_EXCEEDED -> QUOTA;
-      case REDUCED_CAPACITY -> CAPACITY;
-      case INVALID -> INVALID;
-      case TOO_SLOW -> TOO_SLOW;
-      case TOO_LARGE -> TOO_LARGE;
-      case UNAVAILABLE -> UNAVAILABLE;
+      case QUOTA_EXCEEDED -> new Kind(429, TYPES + "quota-exceeded", "Quota Exceeded");
+      case REDUCED_CAPACITY ->
+          new Kind(429, TYPES + "temporary-reduced-capacity", "Temporary Reduced Capacity");
+      case INVALID -> new Kind(400, "about:blank", "Bad Request");
+      case TOO_SLOW -> new Kind(408, "about:blank", "Request Timeout");
+      case TOO_LARGE -> new Kind(413, "about:blank", "Content Too Large");
+      case UNAVAILABLE -> new Kind(503, "about:blank", "Service Unavailable");
     };
   }
 

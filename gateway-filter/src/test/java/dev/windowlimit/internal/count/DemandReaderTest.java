@@ -119,7 +119,8 @@ class DemandReaderTest {
     Requests request = recipients("query:to", "query:cc").capped(3);
     assertThat(request.query("cc=c&to=a,b").demand().recipients()).containsExactly("a", "b", "c");
     assertThat(request.query("cc=c,d&to=a,b").refusal())
-        .isEqualTo("TOO_LARGE: The request has 4 recipients, and max-recipients is 3.");
+        .isEqualTo(
+            "TOO_LARGE: The request has 4 recipients, and max-recipients is 3. Split the batch.");
   }
 
   @Test
