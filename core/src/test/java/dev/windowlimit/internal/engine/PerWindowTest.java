@@ -62,7 +62,7 @@ class PerWindowTest {
   }
 
   @Test
-  void aCallerHeldByItsOwnWindowHoldsUpNobodyElse() {
+  void aCallerHeldByItsPerWindowHoldsUpNobodyElse() {
     World world = new World(limit("20/1s"), named("system", "5/1s").per(SYSTEM).build());
     List<Gateway> gateways = Traffic.gateways(world, 2);
     List<Request> flood = gateways.get(0).sendMany(60, waiting(10_500), from("noisy"));

@@ -229,7 +229,7 @@ class QueueTest {
   }
 
   @Test
-  void aPauseStopsAnotherGatewaysStock() {
+  void aPauseStopsAnotherGatewaysPrefetchedPermits() {
     World world = new World(limit("1000000/1s"));
     Gateway busy = world.gateway();
     Gateway other = world.gateway();

@@ -123,7 +123,7 @@ class UnwedgedTest {
 
   @ParameterizedTest
   @CsvSource({"true, true", "true, false", "false, true", "false, false"})
-  void aWaiterForItsOwnWindowIsWokenWhenThatHasRoomAgain(boolean byReset, boolean sameGateway) {
+  void aWaiterForItsPerWindowIsWokenWhenThatHasRoomAgain(boolean byReset, boolean sameGateway) {
     World world = new World(named("system", "1/1h").per(SYSTEM).build());
     Gateway holder = world.gateway();
     holder.sendDelay = byReset ? 0 : Double.NaN;

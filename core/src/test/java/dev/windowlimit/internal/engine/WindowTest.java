@@ -120,13 +120,13 @@ class WindowTest {
   }
 
   @Test
-  void anIdleGatewaysStockComesBackForAnothersBurst() {
+  void anIdleGatewaysPrefetchedPermitsComeBackForAnothersBurst() {
     World world = new World(limit("1000/1m"));
     Gateway idle = world.gateway();
     Gateway busy = world.gateway();
     int calls = idle.calls;
     idle.sendMany(10, AT_ONCE);
-    assertThat(idle.calls - calls).as("calls, once there is a stock").isLessThan(10);
+    assertThat(idle.calls - calls).as("calls, once permits are prefetched").isLessThan(10);
 
     busy.sendMany(1100, AT_ONCE);
     world.runFor(300);
@@ -134,7 +134,7 @@ class WindowTest {
   }
 
   @Test
-  void aGatewaysOwnStockDoesNotRuleOutItsBatch() {
+  void aGatewaysOwnPrefetchedPermitsDoNotRuleOutItsBatch() {
     Gateway gateway = new World(limit("1000/1m")).gateway();
     assertThat(gateway.sendMany(100, AT_ONCE).get(99).quota.available()).isEqualTo(900);
     assertThat(gateway.send(900).wasSent()).isTrue();
