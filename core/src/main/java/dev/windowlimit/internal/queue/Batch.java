@@ -90,8 +90,8 @@ public final class Batch {
     boolean over = waiters.size() >= MOST_WAITERS || (windows > 0 && windows + more > MOST_WINDOWS);
     // A large request is passed over once, or a trickle of urgent ones would keep it out of every
     // call. It does wait for corrections, which it could make faster than calls carry them.
-    if (over && (queue.passedOver != waiter.place || correctionsPileUp)) {
-      queue.passedOver = waiter.place;
+    waiter.passedOver = over && (!waiter.passedOver || correctionsPileUp);
+    if (waiter.passedOver) {
       return false;
     }
     queue.offer(waiter);

@@ -38,9 +38,6 @@ public final class WaitQueue {
       new TreeSet<>(
           Comparator.<Waiter>comparingLong(w -> w.expiresAtMicros).thenComparingLong(w -> w.place));
 
-  /** The place of the waiter for whom the last call was too full. */
-  long passedOver = -1;
-
   public void add(Waiter waiter) {
     // Its caller may have left before it came.
     if (waiter.state == State.NEW) {

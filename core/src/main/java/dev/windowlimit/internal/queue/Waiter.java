@@ -57,6 +57,9 @@ public final class Waiter {
   boolean hasWaited;
   List<String> callerKeys = List.of();
 
+  /** Whether the last call that got as far as this waiter was too full for it. */
+  boolean passedOver;
+
   public Waiter(
       Sender sender,
       Demand demand,

@@ -15,6 +15,7 @@ import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Rate;
 import dev.windowlimit.policy.Refusal.Reason;
+import dev.windowlimit.policy.Sender;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -180,6 +181,24 @@ class PerWindowTest {
   }
 
   @Test
+  void urgentBatchesThatAreThemselvesPassedOverDoNotKeepALargeBatchOutOfTheCalls() {
+    World world = new World(named("phone", "99/1h").per("recipient").build());
+    Gateway gateway = world.gateway();
+    gateway.oneWay = 10;
+    Sender urgent = AT_ONCE.withPriority(Priority.HIGH);
+    gateway.send(AT_ONCE, to("first"));
+    Request batch = gateway.send(AT_ONCE, thousandRecipients());
+    gateway.send(urgent, to("second"));
+    world.runFor(25);
+    // Every other call is too full for the second of a pair, and does not get as far as the batch.
+    while (world.now() < 150) {
+      gateway.sendMany(2, urgent, thousandRecipients());
+      world.runFor(40);
+    }
+    assertThat(batch.wasSent()).isTrue();
+  }
+
+  @Test
   void largeBatchesThatGoOutLateDoNotPileUpCorrections() {
     World world = new World(named("phone", "9/10s").per("recipient").build());
     Gateway gateway = world.gateway();
@@ -236,7 +255,7 @@ class PerWindowTest {
     assertThat(gateway.send(AT_ONCE, to("13800000002", "+8613900000000")).refusal.recipients())
         .containsExactly(1);
     Request typo = gateway.send(AT_ONCE, to("13800000002", "nobody"));
-    assertThat(typo.refusal.detail()).contains("recipient 1").doesNotContain("nobody");
+    assertThat(typo.refusal.detail()).contains("recipient at index 1").doesNotContain("nobody");
     assertThat(world.keys()).hasSize(2).noneMatch(key -> key.contains("38000"));
   }
 
