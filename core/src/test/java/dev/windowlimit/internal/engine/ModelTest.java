@@ -3,29 +3,29 @@ package dev.windowlimit.internal.engine;
 import static dev.windowlimit.internal.engine.Limits.SYSTEM;
 import static dev.windowlimit.internal.engine.Limits.named;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.windowlimit.internal.engine.World.Gateway;
 import dev.windowlimit.internal.engine.World.Request;
 import dev.windowlimit.internal.model.Limit;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Priority;
-import dev.windowlimit.policy.Rate;
-import dev.windowlimit.policy.Sender;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Compares the script, through real registry, with the base algorithm on random timelines. */
+/** Holds gateways and the real script to independent models, on random timelines. */
 class ModelTest {
 
   /**
@@ -40,44 +40,12 @@ class ModelTest {
 
   /** The base algorithm: a list of the last n send times for each window, newest first. */
   private static final class Model {
-    private final List<Limit> limits;
     private final Map<List<String>, List<Double>> lists = new HashMap<>();
 
-    private record Part(Limit limit, Rate rate, List<String> key, int cost) {}
-
-    Model(List<Limit> limits) {
-      this.limits = limits;
-    }
-
-    List<Part> partsOf(Demand demand) {
-      List<Part> parts = new ArrayList<>();
-      for (Limit limit : limits) {
-        List<String> values =
-            limit.isShared()
-                ? List.of("")
-                : limit.capsRecipients()
-                    ? demand.recipients()
-                    : List.of(demand.perValues().get(SYSTEM));
-        for (String value : new TreeSet<>(values)) {
-          int messages =
-              limit.capsRecipients()
-                  ? Collections.frequency(values, value)
-                  : (int) demand.messages();
-          int cost = limit.counts() == Limit.Counts.REQUESTS ? 1 : messages;
-          limit
-              .overrides()
-              .getOrDefault(List.of(value), Optional.of(limit.rate()))
-              .ifPresent(
-                  rate -> parts.add(new Part(limit, rate, List.of(limit.name(), value), cost)));
-        }
-      }
-      return parts;
-    }
-
     /** When the part fits: m more do when the one at index n - m is a whole window old. */
-    double fitAt(Part part, Priority priority) {
+    double fitAt(Charge part, Priority priority) {
       long n = part.rate().limit() - (priority == Priority.HIGH ? 0 : part.limit().reserve());
-      List<Double> times = lists.getOrDefault(part.key(), List.of());
+      List<Double> times = lists.getOrDefault(part.window(), List.of());
       int index = (int) n - part.cost();
       if (index < 0) {
         return Double.POSITIVE_INFINITY;
@@ -85,8 +53,8 @@ class ModelTest {
       return index < times.size() ? times.get(index) + part.rate().window().toMillis() : 0;
     }
 
-    void push(Part part, double now) {
-      List<Double> times = lists.computeIfAbsent(part.key(), key -> new ArrayList<>());
+    void push(Charge part, double now) {
+      List<Double> times = lists.computeIfAbsent(part.window(), key -> new ArrayList<>());
       times.addAll(0, Collections.nCopies(part.cost(), now));
       times.subList((int) Math.min(times.size(), part.rate().limit()), times.size()).clear();
     }
@@ -130,7 +98,7 @@ class ModelTest {
   void everyDecisionIsThatOfTheBaseAlgorithm(long seed) {
     Random random = new Random(seed * 7919);
     List<Limit> limits = limitsOf(random);
-    Model model = new Model(limits);
+    Model model = new Model();
     World world = new World(limits.toArray(Limit[]::new));
     List<Gateway> gateways = List.of(world.gateway(), world.gateway());
     double[] lastSend = {-1, -1};
@@ -140,7 +108,7 @@ class ModelTest {
       double now = world.now();
       Demand demand = demandOf(random);
       Priority priority = priorityOf(random);
-      List<Model.Part> parts = model.partsOf(demand);
+      List<Charge> parts = Charge.of(demand, limits);
       double fit = parts.stream().mapToDouble(part -> model.fitAt(part, priority)).max().orElse(0);
       int at = random.nextInt(2);
       Request request = gateways.get(at).send(World.AT_ONCE.withPriority(priority), demand);
@@ -163,51 +131,18 @@ class ModelTest {
     assertThat(world.requests).anyMatch(Request::wasSent).anyMatch(r -> r.refusal != null);
   }
 
-  /** With queues, delays, hang-ups and outages, the base algorithm must still accept each send. */
-  @ParameterizedTest
-  @MethodSource("seeds")
-  void whateverGoesWrongTheBaseAlgorithmAcceptsEverySend(long seed) {
-    Random random = new Random(seed * 104_729);
-    List<Limit> limits = limitsOf(random);
-    World world = new World(limits.toArray(Limit[]::new));
-    List<Gateway> gateways = Traffic.gateways(world, 3);
-    List<Request> staying = new ArrayList<>();
-
-    for (int i = 0; i < 150; i++) {
-      Gateway gateway = gateways.get(random.nextInt(3));
-      gateway.oneWay = random.nextDouble() * 10;
-      gateway.sendDelay = random.nextInt(10) == 0 ? random.nextInt(3000) : random.nextInt(20);
-      gateway.link =
-          random.nextInt(20) == 0 ? World.Link.values()[1 + random.nextInt(2)] : World.Link.UP;
-      Sender sender = World.waiting(random.nextInt(3) * 1000L).withPriority(priorityOf(random));
-      staying.add(gateway.send(sender, demandOf(random)));
-      if (random.nextInt(10) == 0) {
-        staying
-            .remove(staying.size() - 1 - random.nextInt(Math.min(5, staying.size())))
-            .caller
-            .dispose();
-      }
-      world.runFor(random.nextInt(120));
+  @Test
+  void whateverGoesWrongThePromisesHold() {
+    List<Sight> seen = new ArrayList<>();
+    for (long seed : Scenarios.seeds(40).toArray()) {
+      Run run = new Run(Scenarios.troubled(seed)).play(visit -> {});
+      assertDoesNotThrow(new Promises(run)::checkAll, "-Dseed=" + seed);
+      Stream.of(Sight.values()).filter(sight -> sight.isIn(run)).forEach(seen::add);
     }
-    gateways.forEach(gateway -> gateway.link = World.Link.UP);
-    world.runFor(12_000);
 
-    Model model = new Model(limits);
-    List<Request> sends =
-        new ArrayList<>(world.requests.stream().filter(Request::wasSent).toList());
-    sends.sort(Comparator.comparingDouble(request -> request.sentAt));
-    for (Request send : sends) {
-      for (Model.Part part : model.partsOf(send.demand)) {
-        assertThat(model.fitAt(part, Priority.HIGH)).isLessThanOrEqualTo(send.sentAt);
-        model.push(part, send.sentAt);
-      }
-    }
-    assertThat(sends).isNotEmpty();
-    // A call that is in flight at the deadline is waited for, until it times out at most.
-    assertThat(staying).allMatch(r -> r.waited() <= r.sender.maxWait().toMillis() + 300);
-    for (Gateway gateway : gateways) {
-      gateway.oneWay = 0;
-      assertThat(gateway.limiter().status().join().used().values()).as("leaked").containsOnly(0L);
+    assumeFalse(Scenarios.runsOneSeed());
+    for (Sight sight : Sight.values()) {
+      assertThat(Collections.frequency(seen, sight)).as("runs with %s", sight).isGreaterThan(2);
     }
   }
 }

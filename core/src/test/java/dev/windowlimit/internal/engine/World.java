@@ -37,6 +37,7 @@ import reactor.test.scheduler.VirtualTimeScheduler;
 final class World {
 
   static final Sender AT_ONCE = Sender.named("test");
+  static final String SECRET = "secret";
 
   final List<Request> requests = new ArrayList<>();
   final String prefix = "test-" + UUID.randomUUID();
@@ -94,6 +95,21 @@ final class World {
 
   double now() {
     return (clock.now(MICROSECONDS) - startMicros) / 1000.0;
+  }
+
+  Instant wallTime() {
+    return Instant.EPOCH.plus(clock.now(MICROSECONDS), ChronoUnit.MICROS);
+  }
+
+  /** Redis itself, with no way there or back. */
+  ScriptRunner redis() {
+    return (script, keys, arguments) ->
+        CompletableFuture.completedFuture(runScript(script, keys, arguments));
+  }
+
+  private byte[] runScript(Script script, byte[][] keys, byte[][] arguments) {
+    long time = clock.now(MICROSECONDS) + Math.round(redisClockOffset * 1000);
+    return SuppliedTimeRedis.run(script, keys, arguments, time);
   }
 
   void runUntil(double millis) {
@@ -220,13 +236,7 @@ final class World {
       registry =
           new ChannelRegistry(
               Services.of(
-                  this,
-                  prefix,
-                  "secret",
-                  10_000,
-                  List.of(listener),
-                  clock,
-                  Schedulers.immediate()));
+                  this, prefix, SECRET, 10_000, List.of(listener), clock, Schedulers.immediate()));
       registry.configure(List.of(channel));
     }
 
@@ -285,8 +295,7 @@ final class World {
         after(
             oneWay,
             () -> {
-              long time = clock.now(MICROSECONDS) + Math.round(redisClockOffset * 1000);
-              byte[] bytes = SuppliedTimeRedis.run(script, keys, arguments, time);
+              byte[] bytes = runScript(script, keys, arguments);
               if (state == Link.UP) {
                 after(oneWay, () -> reply.complete(tamper.apply(bytes)));
               }
