@@ -255,7 +255,7 @@ class PerWindowTest {
     assertThat(gateway.send(AT_ONCE, to("13800000002", "+8613900000000")).refusal.recipients())
         .containsExactly(1);
     Request typo = gateway.send(AT_ONCE, to("13800000002", "nobody"));
-    assertThat(typo.refusal.detail()).contains("recipient at index 1").doesNotContain("nobody");
+    assertThat(typo.refusal.detail()).contains("recipient 1").doesNotContain("nobody");
     assertThat(world.keys()).hasSize(2).noneMatch(key -> key.contains("38000"));
   }
 
