@@ -1,6 +1,10 @@
 package dev.windowlimit.autoconfigure;
 
+import dev.windowlimit.internal.actuate.WindowLimitEndpoint;
 import dev.windowlimit.internal.engine.ChannelRegistry;
+import dev.windowlimit.internal.metrics.Meters;
+import dev.windowlimit.internal.metrics.RouteMeters;
+import dev.windowlimit.internal.metrics.WaitObserver;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.config.MeterFilter;
 import org.springframework.beans.factory.BeanFactory;
@@ -8,6 +12,7 @@ import org.springframework.boot.actuate.autoconfigure.endpoint.condition.Conditi
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.context.ApplicationListener;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 
@@ -23,7 +28,7 @@ public final class OperationsAutoConfiguration {
 
   OperationsAutoConfiguration() {}
 
-  /** Spring's web module always brings the observation API. */
+  /** Spring's context module always brings the observation API. */
   @Bean
   WaitObserver windowLimitWaitObserver(BeanFactory beans) {
     return new WaitObserver(beans);
@@ -37,6 +42,12 @@ public final class OperationsAutoConfiguration {
     @Bean
     Meters windowLimitMeters(BeanFactory beans) {
       return new Meters(beans);
+    }
+
+    @Bean
+    @ConditionalOnClass(name = "org.springframework.cloud.gateway.route.RouteLocator")
+    ApplicationListener<?> windowLimitRouteMeters(Meters meters) {
+      return new RouteMeters(meters);
     }
 
     /** Boot makes two timers of every observation. These would come and go with tracing. */

@@ -1,5 +1,7 @@
 package dev.windowlimit.autoconfigure;
 
+import dev.windowlimit.internal.lifecycle.RouteSources;
+import dev.windowlimit.internal.properties.WhenEnabled;
 import java.util.List;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -19,7 +21,7 @@ import org.springframework.context.annotation.Primary;
 @AutoConfiguration(beforeName = "org.springframework.cloud.gateway.config.GatewayAutoConfiguration")
 @ConditionalOnClass(RouteLocator.class)
 @ConditionalOnProperty(name = "spring.cloud.gateway.server.webflux.enabled", matchIfMissing = true)
-@Conditional(Switch.On.class)
+@Conditional(WhenEnabled.class)
 public final class RoutesAutoConfiguration {
 
   RoutesAutoConfiguration() {}

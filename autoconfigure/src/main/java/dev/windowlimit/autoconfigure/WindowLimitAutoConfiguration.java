@@ -1,47 +1,42 @@
 package dev.windowlimit.autoconfigure;
 
 import dev.windowlimit.admission.WindowLimiter;
-import dev.windowlimit.gateway.AnswerWriter;
-import dev.windowlimit.gateway.AttemptGate;
-import dev.windowlimit.gateway.LiveRoutes;
-import dev.windowlimit.gateway.SendObserver;
-import dev.windowlimit.gateway.WindowLimitFilter;
-import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory;
 import dev.windowlimit.internal.engine.ChannelRegistry;
 import dev.windowlimit.internal.engine.LimiterListener;
+import dev.windowlimit.internal.lifecycle.ChannelRefresh;
+import dev.windowlimit.internal.lifecycle.LifecycleStep;
+import dev.windowlimit.internal.properties.ApplicationRedis;
+import dev.windowlimit.internal.properties.GlobalSettings;
+import dev.windowlimit.internal.properties.NamedChannels;
+import dev.windowlimit.internal.properties.WhenEnabled;
 import dev.windowlimit.internal.redis.RedisLink;
-import dev.windowlimit.request.BodyReader;
+import java.util.List;
 import org.apache.commons.logging.LogFactory;
-import org.springframework.beans.factory.BeanFactory;
-import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
-import org.springframework.cloud.gateway.filter.GlobalFilter;
-import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
-import org.springframework.cloud.gateway.route.RouteDefinitionLocator;
-import org.springframework.context.ApplicationContext;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 
-/**
- * Adds the {@code WindowLimit} filter and the {@link WindowLimiter} bean to a WebFlux gateway.
- *
- * <p>It adds no {@code KeyResolver} or {@code RateLimiter}: the gateway's own limiter would pick
- * them up.
- */
+/** Adds the {@link WindowLimiter} bean, and the channels behind it, to any application. */
 @AutoConfiguration(afterName = "org.springframework.cloud.gateway.config.GatewayAutoConfiguration")
-@ConditionalOnClass(RouteDefinitionLocator.class)
-@ConditionalOnBean(RouteDefinitionLocator.class)
 public final class WindowLimitAutoConfiguration {
 
   WindowLimitAutoConfiguration() {}
 
+  /** Spring reads the nested classes first, so this is for a limiter that is switched off. */
+  @Bean
+  @ConditionalOnMissingBean({WindowLimiter.class, ChannelRegistry.class})
+  WindowLimiter windowLimiter() {
+    LogFactory.getLog(getClass()).warn("window-limit.enabled is false: nothing is limited");
+    return WindowLimiter.unlimited();
+  }
+
   @Configuration(proxyBeanMethods = false)
-  @Conditional(Switch.On.class)
+  @Conditional(WhenEnabled.class)
   static final class Limiting {
 
     @Bean
@@ -55,8 +50,8 @@ public final class WindowLimitAutoConfiguration {
     }
 
     @Bean
-    ChannelRegistry windowLimitGates(
-        RedisLink link, NamedChannels channels, ObjectProvider<LimiterListener> listener) {
+    ChannelRegistry windowLimitRegistry(
+        RedisLink link, NamedChannels channels, List<LimiterListener> listeners) {
       GlobalSettings settings = channels.running();
       ChannelRegistry registry =
           new ChannelRegistry(
@@ -64,90 +59,28 @@ public final class WindowLimitAutoConfiguration {
               settings.keyPrefix(),
               settings.keySecret(),
               settings.maxRecipients(),
-              listener.orderedStream().toList());
+              listeners);
       registry.configure(channels.lastValid().values());
       return registry;
     }
 
     @Bean
+    @ConditionalOnMissingBean
     WindowLimiter windowLimiter(ChannelRegistry registry) {
       return new WindowLimiter(registry);
     }
 
     @Bean
-    WindowLimitGatewayFilterFactory windowLimitGatewayFilterFactory(
-        ChannelRegistry registry, LiveRoutes routes, NamedChannels channels, BeanFactory beans) {
-      GlobalSettings settings = channels.running();
-      BodyReader bodies =
-          new BodyReader(settings.maxBodySize(), settings.maxQueuedBytes(), settings.bodyTimeout());
-      return new WindowLimitGatewayFilterFactory(
-          new WindowLimitFilter.Context(
-              registry,
-              routes,
-              bodies,
-              name -> beans.getBean(name, KeyResolver.class),
-              settings.maxBodySize()),
-          channels::lastValid);
+    LifecycleStep windowLimitLifecycle(ChannelRegistry registry, RedisLink link) {
+      return LifecycleStep.aroundSenders(registry, link);
     }
 
     @Bean
-    AttemptGate windowLimitAttemptGate() {
-      return new AttemptGate();
-    }
-
-    @Bean
-    AnswerWriter windowLimitAnswerWriter() {
-      return new AnswerWriter();
-    }
-
-    @Bean
-    static SendObserver windowLimitSendObserver() {
-      return new SendObserver();
-    }
-
-    @Bean
-    LiveRoutes windowLimitLiveRoutes(ObjectProvider<GlobalFilter> globalFilters) {
-      return new LiveRoutes(() -> globalFilters.stream().toList());
-    }
-
-    @Bean
-    ConfigurationGuard windowLimitGuard(
-        NamedChannels channels,
-        ChannelRegistry registry,
-        LiveRoutes routes,
-        ApplicationContext beans) {
-      return new ConfigurationGuard(channels, registry, routes, beans);
-    }
-
-    @Bean
-    LifecycleStep windowLimitCheck(ConfigurationGuard guard, RedisLink link) {
-      return LifecycleStep.beforeServer(
-          () -> {
-            guard.start();
-            link.awaitFirstAttempt();
-          });
-    }
-
-    @Bean
-    LifecycleStep windowLimitDrain(ChannelRegistry registry) {
-      return LifecycleStep.beforeGracefulShutdown(registry::reopen, registry::drain);
-    }
-  }
-
-  @Configuration(proxyBeanMethods = false)
-  @Conditional(Switch.Off.class)
-  static final class Unlimited {
-
-    @Bean
-    WindowLimitGatewayFilterFactory windowLimitGatewayFilterFactory() {
-      LogFactory.getLog(WindowLimitAutoConfiguration.class)
-          .warn("window-limit.enabled is false: nothing is limited");
-      return WindowLimitGatewayFilterFactory.unlimited();
-    }
-
-    @Bean
-    WindowLimiter windowLimiter() {
-      return new WindowLimiter(null);
+    @ConditionalOnClass(
+        name = "org.springframework.cloud.context.environment.EnvironmentChangeEvent")
+    @ConditionalOnMissingBean(type = "org.springframework.cloud.gateway.config.GatewayProperties")
+    ChannelRefresh windowLimitChannelRefresh(NamedChannels channels, ChannelRegistry registry) {
+      return new ChannelRefresh(channels, registry);
     }
   }
 }

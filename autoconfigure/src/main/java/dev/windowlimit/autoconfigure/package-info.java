@@ -1,4 +1,4 @@
-/** Reads {@code window-limit.*}, checks it against the routes, and wires the limiter. */
+/** Wires the limiter into any Boot application, and the filter into a gateway. */
 @NullMarked
 package dev.windowlimit.autoconfigure;
 

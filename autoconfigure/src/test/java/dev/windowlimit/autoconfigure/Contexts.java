@@ -2,6 +2,7 @@ package dev.windowlimit.autoconfigure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.windowlimit.internal.properties.InvalidConfigurationFailureAnalyzer;
 import dev.windowlimit.testing.Loopback;
 import dev.windowlimit.testing.RedisServer;
 import java.io.IOException;

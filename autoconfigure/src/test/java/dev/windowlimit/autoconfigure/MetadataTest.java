@@ -3,6 +3,7 @@ package dev.windowlimit.autoconfigure;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.jayway.jsonpath.JsonPath;
+import dev.windowlimit.internal.properties.WindowLimitProperties;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

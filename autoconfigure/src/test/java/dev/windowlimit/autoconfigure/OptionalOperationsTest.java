@@ -2,7 +2,10 @@ package dev.windowlimit.autoconfigure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.windowlimit.internal.actuate.WindowLimitEndpoint;
 import dev.windowlimit.internal.engine.ChannelRegistry;
+import dev.windowlimit.internal.metrics.Meters;
+import dev.windowlimit.internal.metrics.WaitObserver;
 import org.junit.jupiter.api.Test;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ReactiveWebApplicationContextRunner;

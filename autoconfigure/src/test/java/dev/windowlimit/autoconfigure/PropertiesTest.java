@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.windowlimit.internal.model.BackOffRule;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.properties.GlobalSettings;
+import dev.windowlimit.internal.properties.NamedChannels;
 import dev.windowlimit.policy.Rate;
 import java.io.PrintWriter;
 import java.io.StringWriter;

@@ -2,6 +2,10 @@ package dev.windowlimit.autoconfigure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.windowlimit.admission.WindowLimiter;
+import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory;
+import dev.windowlimit.internal.lifecycle.ConfigurationGuard;
+import dev.windowlimit.internal.properties.NamedChannels;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -168,10 +172,16 @@ class RoutesTest {
   }
 
   @Test
-  void staysOutOfAnApplicationWhoseGatewayIsOff() {
+  void addsTheLimiterButNoFilterToAnApplicationWhoseGatewayIsOff() {
     Contexts.gateway(
             "spring.cloud.gateway.server.webflux: { enabled: false, redis.enabled: false }")
-        .run(context -> assertThat(context).doesNotHaveBean(NamedChannels.class));
+        .run(
+            context ->
+                assertThat(context)
+                    .hasSingleBean(WindowLimiter.class)
+                    .hasSingleBean(NamedChannels.class)
+                    .doesNotHaveBean(WindowLimitGatewayFilterFactory.class)
+                    .doesNotHaveBean(ConfigurationGuard.class));
   }
 
   private static void assertRefused(String routes, String problem, String remedy) {

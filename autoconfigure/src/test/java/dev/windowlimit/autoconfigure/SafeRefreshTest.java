@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.windowlimit.internal.engine.ChannelLimiter;
 import dev.windowlimit.internal.engine.ChannelRegistry;
+import dev.windowlimit.internal.lifecycle.ConfigurationGuard;
 import dev.windowlimit.testing.Provider;
 import java.net.http.HttpResponse;
 import java.time.Duration;

@@ -2,6 +2,7 @@ package dev.windowlimit.autoconfigure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.windowlimit.internal.lifecycle.ConfigurationGuard;
 import dev.windowlimit.testing.Provider;
 import java.net.http.HttpResponse;
 import org.junit.jupiter.api.AfterEach;

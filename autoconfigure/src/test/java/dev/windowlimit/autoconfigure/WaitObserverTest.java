@@ -4,6 +4,7 @@ import static dev.windowlimit.autoconfigure.Operated.await;
 import static dev.windowlimit.autoconfigure.Operated.to;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.windowlimit.internal.metrics.WaitObserver;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.permit.Decision;
 import dev.windowlimit.policy.Rate;

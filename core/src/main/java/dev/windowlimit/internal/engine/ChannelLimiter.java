@@ -20,6 +20,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiConsumer;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -43,6 +44,7 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
   private final Keys keys;
   private final ChannelWorker worker;
   private final Set<String> warnings = ConcurrentHashMap.newKeySet();
+  private final AtomicReference<@Nullable Mono<Boolean>> unconfirmedPause = new AtomicReference<>();
   private volatile CostCalculator calculator;
   private volatile boolean draining;
   private volatile @Nullable ChannelLimiter dryRun;
@@ -80,6 +82,12 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
    */
   public Mono<Decision> acquire(Sender sender, Demand demand, Recount recount, Executor resumeOn) {
     long now = services.clock().nowMicros();
+    Mono<Boolean> pause = unconfirmedPause.get();
+    if (pause != null && !draining) {
+      return pause
+          .flatMap(ended -> decide(sender, demand, recount, now, resumeOn))
+          .doOnDiscard(Permit.class, Permit::abandon);
+    }
     if (demand.recipients().size() <= MOST_RECIPIENTS_IN_PLACE || !channel().capsRecipients()) {
       return decide(sender, demand, recount, now, resumeOn);
     }
@@ -185,6 +193,19 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     worker.ledger.prefetched.lapse();
     long until = services.clock().nowMicros() + Timing.micros(pause);
     return worker.command(new Call.Command(false, until, false));
+  }
+
+  /**
+   * Pauses the channel, and holds back new requests until Redis has the pause or is found to be
+   * away. The reply to an earlier call could otherwise bring prefetched permits for them.
+   */
+  public synchronized void pauseAtOnce(Duration pause) {
+    Mono<Boolean> ended =
+        Mono.fromFuture(pause(pause).handle((status, failure) -> true))
+            .publishOn(services.digesters())
+            .cache();
+    unconfirmedPause.set(ended);
+    ended.subscribe(done -> unconfirmedPause.compareAndSet(ended, null));
   }
 
   /** Ends the channel's pause on all gateways. */

@@ -1,4 +1,4 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.actuate;
 
 import java.util.List;
 import java.util.Objects;

@@ -1,7 +1,5 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.properties;
 
-import dev.windowlimit.autoconfigure.WindowLimitProperties.BackOffProperties;
-import dev.windowlimit.autoconfigure.WindowLimitProperties.ChannelProperties;
 import dev.windowlimit.internal.config.Durations;
 import dev.windowlimit.internal.config.Section;
 import dev.windowlimit.internal.config.Values;
@@ -9,6 +7,8 @@ import dev.windowlimit.internal.model.BackOffRule;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.Limit;
 import dev.windowlimit.internal.model.SelectorSyntax;
+import dev.windowlimit.internal.properties.WindowLimitProperties.BackOffProperties;
+import dev.windowlimit.internal.properties.WindowLimitProperties.ChannelProperties;
 import dev.windowlimit.policy.Rate;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -22,8 +22,6 @@ import java.util.stream.Collectors;
 
 /** Checks what is under {@code window-limit.channels} into channels. */
 final class ChannelReader {
-
-  private static final Duration LONGEST_MARGIN = Duration.ofMinutes(1);
 
   private ChannelReader() {}
 
@@ -52,38 +50,27 @@ final class ChannelReader {
       throw section.missing("limits", "Give at least one, as in limits.second.rate: 200/1s.");
     }
     List<Limit> limits = new ArrayList<>();
-    written
-        .limits()
-        .forEach(
-            (limitName, limit) ->
-                limits.add(
-                    LimitReader.read(section.under("limits").under(limitName), limitName, limit)));
+    for (var limit : written.limits().entrySet()) {
+      String key = limit.getKey();
+      limits.add(new LimitReader(section.under("limits").under(key), limit.getValue()).read(key));
+    }
     List<BackOffRule> rules = new ArrayList<>();
     for (BackOffProperties rule : written.backOff()) {
       rules.add(rule(section.under("back-off[" + rules.size() + "]"), rule));
     }
-    return Channel.named(
-        name,
-        limits,
+    Duration margin =
+        section.optional("margin", written.margin(), ChannelReader::margin).orElse(null);
+    int maxQueued =
         section
-            .optional(
-                "margin",
-                written.margin(),
-                text -> Durations.parse(text, Duration.ZERO, LONGEST_MARGIN))
-            .orElse(null),
-        rules,
-        section
-            .optional(
-                "max-queued", written.maxQueued(), text -> Values.wholeNumber(text, 1, 10_000_000))
-            .map(Long::intValue)
-            .orElse(Channel.DEFAULT_MAX_QUEUED));
+            .optional("max-queued", written.maxQueued(), text -> number(text, 1, 10_000_000))
+            .orElse(Channel.DEFAULT_MAX_QUEUED);
+    return Channel.named(name, limits, margin, rules, maxQueued);
   }
 
   private static BackOffRule rule(Section section, BackOffProperties written) {
     Set<Integer> statuses = new HashSet<>();
     for (String status : written.status()) {
-      statuses.add(
-          section.read("status", status, text -> Values.wholeNumber(text, 200, 599)).intValue());
+      statuses.add(section.read("status", status, text -> number(text, 200, 599)));
     }
     String field =
         section.optional("field", written.field(), ChannelReader::replyField).orElse(null);
@@ -107,12 +94,9 @@ final class ChannelReader {
             .optional("pause", written.pause(), ChannelReader::pause)
             .orElseThrow(() -> section.missing("pause", "Say how long to pause, such as 60s."));
     if (pause.compareTo(maxPause) > 0) {
+      String remedy = "Shorten it, or raise the rule's max-pause, which is %s.";
       throw section.wrong(
-          "pause",
-          Durations.format(pause),
-          "Shorten it, or raise the rule's max-pause, which is "
-              + Durations.format(maxPause)
-              + ".");
+          "pause", Durations.format(pause), remedy.formatted(Durations.format(maxPause)));
     }
     Set<String> values =
         written.values().stream()
@@ -126,6 +110,14 @@ final class ChannelReader {
       throw new IllegalArgumentException("Set the property that the placeholder names.");
     }
     return text.strip();
+  }
+
+  private static int number(String text, int min, int max) {
+    return (int) Values.wholeNumber(text, min, max);
+  }
+
+  private static Duration margin(String text) {
+    return Durations.parse(text, Duration.ZERO, Duration.ofMinutes(1));
   }
 
   private static Duration pause(String text) {

@@ -1,4 +1,4 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.lifecycle;
 
 import dev.windowlimit.gateway.RetryCheckpoint;
 import java.util.List;
@@ -10,12 +10,12 @@ import org.springframework.context.ApplicationEventPublisher;
 import reactor.core.publisher.Flux;
 
 /** Joins the application's routes as the gateway would, and makes limited ones safe. */
-final class RouteSources implements RouteLocator {
+public final class RouteSources implements RouteLocator {
 
   private final List<RouteLocator> sources;
   private final ApplicationEventPublisher events;
 
-  RouteSources(List<RouteLocator> sources, ApplicationEventPublisher events) {
+  public RouteSources(List<RouteLocator> sources, ApplicationEventPublisher events) {
     this.sources = sources;
     this.events = events;
   }

@@ -1,5 +1,6 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.metrics;
 
+import static dev.windowlimit.internal.metrics.WaitObserver.lowerCase;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.stream.Collectors.toSet;
 
@@ -11,12 +12,12 @@ import dev.windowlimit.policy.Sender;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -33,7 +34,7 @@ final class ChannelMeters {
           .toArray(Duration[]::new);
 
   /** The meters of one route, or of one sender in Java. The timers come as they are needed. */
-  private record Series(Map<Outcome, Counter> messages, Map<Priority, Timer> waits) {}
+  private record Series(Tags tags, Map<Outcome, Counter> messages, Map<Priority, Timer> waits) {}
 
   private final MeterRegistry registry;
   private final Gauges gauges;
@@ -54,10 +55,6 @@ final class ChannelMeters {
             .description("Requests that wait on this gateway")
             .tag("channel", tag)
             .register(registry);
-  }
-
-  Gauges gauges() {
-    return gauges;
   }
 
   String tag() {
@@ -141,41 +138,35 @@ final class ChannelMeters {
   private synchronized @Nullable Series open(Sender sender) {
     return closed
         ? null
-        : seriesLike(sender)
-            .computeIfAbsent(
-                sender.name(), name -> new Series(counters(sender), new ConcurrentHashMap<>()));
+        : seriesLike(sender).computeIfAbsent(sender.name(), name -> series(sender));
   }
 
-  private Map<Outcome, Counter> counters(Sender sender) {
+  private Series series(Sender sender) {
+    Tags tags = Tags.of("channel", tag, "route", sender.name(), "dry.run", "" + sender.dryRun());
     Map<Outcome, Counter> counters = new EnumMap<>(Outcome.class);
     for (Outcome outcome : Outcome.values()) {
       counters.put(
           outcome,
           Counter.builder("window.limit.messages")
               .description("Messages, by what became of their request")
-              .tags("channel", tag, "route", sender.name())
-              .tag("dry.run", String.valueOf(sender.dryRun()))
-              .tag("outcome", outcome.name().toLowerCase(Locale.ROOT))
+              .tags(tags.and("outcome", lowerCase(outcome)))
               .register(registry));
     }
-    return counters;
+    return new Series(tags, counters, new ConcurrentHashMap<>());
   }
 
   private synchronized @Nullable Timer openTimer(Sender sender, Series series) {
     return closed
         ? null
-        : series
-            .waits()
-            .computeIfAbsent(
-                sender.priority(),
-                priority ->
-                    Timer.builder("window.limit.wait")
-                        .description("The waits of requests that queued and then got room")
-                        .tags("channel", tag, "route", sender.name())
-                        .tag("priority", priority.name().toLowerCase(Locale.ROOT))
-                        .tag("dry.run", String.valueOf(sender.dryRun()))
-                        .serviceLevelObjectives(WAIT_BUCKETS)
-                        .register(registry));
+        : series.waits().computeIfAbsent(sender.priority(), of -> timer(series, of));
+  }
+
+  private Timer timer(Series series, Priority priority) {
+    return Timer.builder("window.limit.wait")
+        .description("The waits of requests that queued and then got room")
+        .tags(series.tags().and("priority", lowerCase(priority)))
+        .serviceLevelObjectives(WAIT_BUCKETS)
+        .register(registry);
   }
 
   private Map<String, Series> seriesLike(Sender sender) {

@@ -1,4 +1,4 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.properties;
 
 import java.util.List;
 import java.util.Map;

@@ -1,4 +1,4 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.lifecycle;
 
 import dev.windowlimit.gateway.LiveRoutes;
 import dev.windowlimit.gateway.RouteCheck;
@@ -6,12 +6,14 @@ import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory;
 import dev.windowlimit.internal.config.InvalidConfigurationException;
 import dev.windowlimit.internal.engine.ChannelRegistry;
 import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.properties.NamedChannels;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.springframework.cloud.context.environment.EnvironmentChangeEvent;
 import org.springframework.cloud.gateway.config.GatewayProperties;
 import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;
 import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
@@ -24,6 +26,7 @@ import org.springframework.cloud.gateway.route.RouteRefreshListener;
 import org.springframework.cloud.gateway.support.ConfigurationService;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationListener;
+import org.springframework.context.event.EventListener;
 import org.springframework.core.Ordered;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -37,10 +40,8 @@ import reactor.core.publisher.Mono;
  * the one route and let its traffic fall through to another, perhaps unlimited. The channels that
  * passed come into force once the gateway says that it has taken the new routes.
  */
-final class ConfigurationGuard
-    implements RouteLocator, Ordered, ApplicationListener<RefreshRoutesResultEvent> {
-
-  static final String REFUSED = "The previous routes and window-limit channels stay in force";
+public final class ConfigurationGuard
+    implements RefreshGuard, RouteLocator, Ordered, ApplicationListener<RefreshRoutesResultEvent> {
 
   private static final Log log = LogFactory.getLog(ConfigurationGuard.class);
 
@@ -55,7 +56,7 @@ final class ConfigurationGuard
   private Set<Channel> inForce;
   private long failedRefreshes;
 
-  ConfigurationGuard(
+  public ConfigurationGuard(
       NamedChannels named, ChannelRegistry registry, LiveRoutes live, ApplicationContext beans) {
     this.live = live;
     this.named = named;
@@ -66,8 +67,8 @@ final class ConfigurationGuard
   }
 
   /** Throws the configuration's first mistake, or puts the routes' channels into force. */
-  void start() {
-    verify().ifPresent(this::pass);
+  public void start() {
+    checkNow().ifPresent(this::pass);
     if (beans.getBeanNamesForType(RouteRefreshListener.class).length == 0) {
       // No first refresh will say which routes the gateway has.
       follow(beans.getBean(RouteLocator.class));
@@ -75,8 +76,19 @@ final class ConfigurationGuard
     enforce();
   }
 
-  /** Throws the configuration's first mistake. Empty if the routes cannot be had. Blocks. */
-  Optional<Set<Channel>> verify() {
+  /** The gateway refreshes its routes after this. */
+  @EventListener(EnvironmentChangeEvent.class)
+  void reload() {
+    named.reload();
+  }
+
+  @Override
+  public void verify() {
+    var unused = checkNow();
+  }
+
+  /** Empty if the routes cannot be had. */
+  private Optional<Set<Channel>> checkNow() {
     // A source of routes that is down is the gateway's to report, when it asks for them itself.
     return check(Map.of())
         .onErrorComplete(error -> !(error instanceof InvalidConfigurationException))
@@ -142,7 +154,7 @@ final class ConfigurationGuard
       follow(cache);
     }
     if (enforce()) {
-      log.info("The changed window-limit channels are in force");
+      log.info(TAKEN);
     }
   }
 
@@ -156,8 +168,8 @@ final class ConfigurationGuard
     return HIGHEST_PRECEDENCE;
   }
 
-  /** How often the gateway has kept its old routes, for whatever reason. */
-  synchronized long failedRefreshes() {
+  @Override
+  public synchronized long failedRefreshes() {
     return failedRefreshes;
   }
 

@@ -1,18 +1,21 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.properties;
 
 import dev.windowlimit.internal.config.Durations;
 import dev.windowlimit.internal.config.Section;
 import dev.windowlimit.internal.config.Values;
+import java.lang.reflect.RecordComponent;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
+import org.springframework.util.ReflectionUtils;
 import org.springframework.util.unit.DataSize;
 
 /** The settings directly under {@code window-limit}, checked. They last until a restart. */
-record GlobalSettings(
+public record GlobalSettings(
     boolean enabled,
     String keyPrefix,
     @Nullable String keySecret,
@@ -34,6 +37,11 @@ record GlobalSettings(
           written.maxQueuedBytes(),
           "Make it at least max-body-size, which is " + written.maxBodySize() + ".");
     }
+    long maxRecipients =
+        SECTION.read(
+            "max-recipients",
+            written.maxRecipients(),
+            text -> Values.wholeNumber(text, 1, 1_000_000));
     return new GlobalSettings(
         SECTION.read("enabled", written.enabled(), Values::flag),
         SECTION.read("key-prefix", written.keyPrefix(), GlobalSettings::keyPrefix),
@@ -42,38 +50,25 @@ record GlobalSettings(
         SECTION.read("body-timeout", written.bodyTimeout(), text -> timeout(text, 60)),
         (int) maxBodySize,
         maxQueuedBytes,
-        SECTION
-            .read(
-                "max-recipients",
-                written.maxRecipients(),
-                text -> Values.wholeNumber(text, 1, 1_000_000))
-            .intValue());
+        (int) maxRecipients);
   }
 
   /** The keys whose values are not the same in both. */
   List<String> differences(GlobalSettings other) {
-    List<String> keys = new ArrayList<>();
-    addIf(keys, "enabled", enabled != other.enabled);
-    addIf(keys, "key-prefix", !keyPrefix.equals(other.keyPrefix));
-    addIf(keys, "key-secret", !Objects.equals(keySecret, other.keySecret));
-    addIf(keys, "redis-timeout", !redisTimeout.equals(other.redisTimeout));
-    addIf(keys, "body-timeout", !bodyTimeout.equals(other.bodyTimeout));
-    addIf(keys, "max-body-size", maxBodySize != other.maxBodySize);
-    addIf(keys, "max-queued-bytes", maxQueuedBytes != other.maxQueuedBytes);
-    addIf(keys, "max-recipients", maxRecipients != other.maxRecipients);
-    return keys;
+    return Stream.of(GlobalSettings.class.getRecordComponents())
+        .filter(setting -> !Objects.equals(valueOf(setting), other.valueOf(setting)))
+        .map(setting -> DataObjectPropertyName.toDashedForm(setting.getName()))
+        .toList();
+  }
+
+  private @Nullable Object valueOf(RecordComponent setting) {
+    return ReflectionUtils.invokeMethod(setting.getAccessor(), this);
   }
 
   /** Leaves out the secret. */
   @Override
   public String toString() {
     return "GlobalSettings[keyPrefix=" + keyPrefix + "]";
-  }
-
-  private static void addIf(List<String> keys, String key, boolean differs) {
-    if (differs) {
-      keys.add(key);
-    }
   }
 
   private static String keyPrefix(String text) {

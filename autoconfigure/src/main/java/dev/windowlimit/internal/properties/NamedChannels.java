@@ -1,4 +1,4 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.properties;
 
 import dev.windowlimit.internal.config.InvalidConfigurationException;
 import dev.windowlimit.internal.model.Channel;
@@ -7,15 +7,10 @@ import java.util.Map;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
-import org.springframework.cloud.context.environment.EnvironmentChangeEvent;
-import org.springframework.context.ApplicationListener;
 import org.springframework.core.env.Environment;
 
-/**
- * The named channels as the environment has them now. They come into force only when {@link
- * ConfigurationGuard} has found that the routes agree with them.
- */
-final class NamedChannels implements ApplicationListener<EnvironmentChangeEvent> {
+/** The named channels as the environment has them now, which may not be in force yet. */
+public final class NamedChannels {
 
   private static final Log log = LogFactory.getLog(NamedChannels.class);
 
@@ -24,25 +19,25 @@ final class NamedChannels implements ApplicationListener<EnvironmentChangeEvent>
   private volatile Map<String, Channel> lastValid;
   private volatile @Nullable InvalidConfigurationException mistake;
 
-  NamedChannels(Environment environment) {
+  public NamedChannels(Environment environment) {
     this.environment = environment;
     WindowLimitProperties written = StrictBinder.bind(environment);
     running = GlobalSettings.read(written);
     lastValid = ChannelReader.read(written, running);
   }
 
-  /** The settings that the gateway started with. */
-  GlobalSettings running() {
+  /** The settings that the application started with. */
+  public GlobalSettings running() {
     return running;
   }
 
   /** The channels of the latest reading that had no mistake. */
-  Map<String, Channel> lastValid() {
+  public Map<String, Channel> lastValid() {
     return lastValid;
   }
 
   /** The channels of the latest reading. Throws its mistake, if it had one. */
-  Map<String, Channel> latest() {
+  public Map<String, Channel> latest() {
     InvalidConfigurationException found = mistake;
     if (found != null) {
       // Reactor adds to the exceptions that pass through it, so each refresh gets its own.
@@ -51,8 +46,8 @@ final class NamedChannels implements ApplicationListener<EnvironmentChangeEvent>
     return lastValid;
   }
 
-  @Override
-  public synchronized void onApplicationEvent(EnvironmentChangeEvent event) {
+  /** Reads the environment again. */
+  public synchronized void reload() {
     try {
       WindowLimitProperties written = StrictBinder.bind(environment);
       List<String> changed = running.differences(GlobalSettings.read(written));

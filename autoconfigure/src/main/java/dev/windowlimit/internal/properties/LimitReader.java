@@ -1,12 +1,12 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.properties;
 
-import dev.windowlimit.autoconfigure.WindowLimitProperties.LimitProperties;
-import dev.windowlimit.autoconfigure.WindowLimitProperties.OverrideProperties;
 import dev.windowlimit.internal.config.Section;
 import dev.windowlimit.internal.config.Values;
 import dev.windowlimit.internal.cost.PhoneNumbers;
 import dev.windowlimit.internal.model.Limit;
 import dev.windowlimit.internal.model.SelectorSyntax;
+import dev.windowlimit.internal.properties.WindowLimitProperties.LimitProperties;
+import dev.windowlimit.internal.properties.WindowLimitProperties.OverrideProperties;
 import dev.windowlimit.policy.Rate;
 import java.time.DateTimeException;
 import java.time.Duration;
@@ -24,13 +24,15 @@ import org.jspecify.annotations.Nullable;
 final class LimitReader {
 
   private final Section section;
+  private final LimitProperties written;
   private final List<String> per;
   private final @Nullable String phoneRegion;
   private final @Nullable ZoneId zone;
   private final long reserve;
 
-  private LimitReader(Section section, LimitProperties written) {
+  LimitReader(Section section, LimitProperties written) {
     this.section = section;
+    this.written = written;
     per =
         written.per().stream().map(entry -> section.read("per", entry, LimitReader::per)).toList();
     phoneRegion =
@@ -41,20 +43,14 @@ final class LimitReader {
             "reserve", written.reserve(), text -> Values.wholeNumber(text, 0, Rate.MAX_LIMIT));
   }
 
-  static Limit read(Section section, String name, LimitProperties written) {
-    return new LimitReader(section, written).limit(name, written);
-  }
-
-  private Limit limit(String name, LimitProperties written) {
+  Limit read(String name) {
     if (Set.copyOf(per).size() < per.size()) {
       throw section.wrong("per", per, "Give each entry once.");
     }
     boolean capsRecipients = per.contains(Limit.RECIPIENT);
     if (phoneRegion != null && !capsRecipients) {
-      throw section.wrong(
-          "phone-region",
-          phoneRegion,
-          "It applies to recipients: add per: recipient, or remove it.");
+      String remedy = "It applies to recipients: add per: recipient, or remove it.";
+      throw section.wrong("phone-region", phoneRegion, remedy);
     }
     boolean pace = section.read("pace", written.pace(), Values::flag);
     if (pace && capsRecipients) {
@@ -65,21 +61,14 @@ final class LimitReader {
               + " recipient's messages apart.");
     }
     if (pace && zone != null) {
-      throw section.wrong(
-          "pace",
-          true,
-          "A calendar window cannot be paced: remove pace or zone, or pace another limit.");
+      String remedy =
+          "A calendar window cannot be paced: remove pace or zone, or pace another limit.";
+      throw section.wrong("pace", true, remedy);
     }
-    return new Limit(
-        name,
-        rate("rate", written.rate()),
-        section.read("counts", written.counts(), text -> Values.choice(text, Limit.Counts.class)),
-        per,
-        overrides(written.overrides()),
-        phoneRegion,
-        zone,
-        reserve,
-        pace);
+    Rate rate = rate("rate", written.rate());
+    Limit.Counts counts =
+        section.read("counts", written.counts(), text -> Values.choice(text, Limit.Counts.class));
+    return new Limit(name, rate, counts, per, overrides(), phoneRegion, zone, reserve, pace);
   }
 
   /** The limit's own rate or an override's: its zone and reserve apply to both. */
@@ -93,33 +82,23 @@ final class LimitReader {
           key, text, "A month is the calendar's: add a zone, such as Asia/Shanghai, or write 30d.");
     }
     if (zone != null && !rate.monthly() && !rate.window().equals(Duration.ofDays(1))) {
-      throw section.wrong(
-          key,
-          text,
-          "With zone " + zone + ", the window must be 1d or 1month. Change it, or remove zone.");
+      String remedy = "With zone %s, the window must be 1d or 1month. Change it, or remove zone.";
+      throw section.wrong(key, text, remedy.formatted(zone));
     }
     if (reserve > rate.limit()) {
-      throw section.wrong(
-          "reserve",
-          reserve,
-          "It is a part of n, and "
-              + key
-              + " is "
-              + rate
-              + ": make it at most "
-              + rate.limit()
-              + ".");
+      String remedy = "It is a part of n, and %s is %s: make it at most %s.";
+      throw section.wrong("reserve", reserve, remedy.formatted(key, rate, rate.limit()));
     }
     return rate;
   }
 
-  private Map<List<String>, Optional<Rate>> overrides(List<OverrideProperties> written) {
-    if (!written.isEmpty() && per.isEmpty()) {
+  private Map<List<String>, Optional<Rate>> overrides() {
+    if (!written.overrides().isEmpty() && per.isEmpty()) {
       throw section.missing("per", "Overrides match the values of per: add it, or remove them.");
     }
     Map<List<String>, Optional<Rate>> overrides = new HashMap<>();
     Map<List<String>, String> keys = new HashMap<>();
-    for (OverrideProperties override : written) {
+    for (OverrideProperties override : written.overrides()) {
       String key = "overrides[" + overrides.size() + "]";
       List<String> match = match(key + ".match", override.match());
       String earlier = keys.put(match, key);
@@ -133,13 +112,13 @@ final class LimitReader {
     return overrides;
   }
 
-  private List<String> match(String key, List<Object> written) {
-    if (written.size() != per.size()) {
+  private List<String> match(String key, List<Object> given) {
+    if (given.size() != per.size()) {
       throw section.mistake(
-          key, "has " + written.size() + " values", "Give one for each entry of per: " + per + ".");
+          key, "has " + given.size() + " values", "Give one for each entry of per: " + per + ".");
     }
     List<String> values = new ArrayList<>();
-    for (Object value : written) {
+    for (Object value : given) {
       // What was written is lost by now, and a changed value would never match.
       if (!(value instanceof CharSequence)) {
         throw section.mistake(
@@ -149,10 +128,8 @@ final class LimitReader {
       }
       String text = value.toString().strip();
       if (text.isEmpty() || text.contains("${")) {
-        throw section.mistake(
-            key,
-            "has an empty value, or a ${...} placeholder with none",
-            "Give the value to match.");
+        String problem = "has an empty value, or a ${...} placeholder with none";
+        throw section.mistake(key, problem, "Give the value to match.");
       }
       boolean isRecipient = per.get(values.size()).equals(Limit.RECIPIENT);
       values.add(isRecipient && phoneRegion != null ? phoneNumber(key, text, phoneRegion) : text);

@@ -1,22 +1,19 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.actuate;
 
 import dev.windowlimit.internal.config.InvalidConfigurationException;
+import dev.windowlimit.internal.lifecycle.RefreshGuard;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
 import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
 import org.springframework.boot.actuate.endpoint.web.annotation.EndpointWebExtension;
 import org.springframework.cloud.context.environment.EnvironmentChangeEvent;
 import org.springframework.cloud.endpoint.RefreshEndpoint;
-import org.springframework.context.ApplicationContext;
-import org.springframework.context.ApplicationContextAware;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.env.EnumerablePropertySource;
 import org.springframework.core.env.MutablePropertySources;
@@ -26,30 +23,26 @@ import org.springframework.core.env.PropertySource;
  * Answers a refresh with the mistake that kept it out. Spring's own answer would be 200, or 500.
  */
 @EndpointWebExtension(endpoint = RefreshEndpoint.class)
-final class RefreshReport implements ApplicationContextAware {
+public final class RefreshReport {
 
   private static final int UNPROCESSABLE = 422;
 
   private static final Log log = LogFactory.getLog(RefreshReport.class);
 
   private final RefreshEndpoint endpoint;
-  private final ConfigurationGuard guard;
-  private @Nullable ConfigurableApplicationContext context;
+  private final RefreshGuard guard;
+  private final ConfigurableApplicationContext application;
 
-  RefreshReport(RefreshEndpoint endpoint, ConfigurationGuard guard) {
+  public RefreshReport(
+      RefreshEndpoint endpoint, RefreshGuard guard, ConfigurableApplicationContext application) {
     this.endpoint = endpoint;
     this.guard = guard;
-  }
-
-  @Override
-  public synchronized void setApplicationContext(ApplicationContext context) {
-    this.context = (ConfigurableApplicationContext) context;
+    this.application = application;
   }
 
   /** Actuator calls an operation that returns no publisher on a thread that may block. */
   @WriteOperation
   public synchronized WebEndpointResponse<Object> refresh() {
-    ConfigurableApplicationContext application = Objects.requireNonNull(context);
     List<PropertySource<?>> before =
         application.getEnvironment().getPropertySources().stream().toList();
     long failedBefore = guard.failedRefreshes();
@@ -58,8 +51,8 @@ final class RefreshReport implements ApplicationContextAware {
       changed = endpoint.refresh();
     } catch (RuntimeException e) {
       String detail = ReadFailure.describe(e);
-      log.error(ConfigurationGuard.REFUSED + ". " + detail);
-      restore(application, before);
+      log.error(RefreshGuard.REFUSED + ". " + detail);
+      restore(before);
       return refused(detail);
     }
     try {
@@ -77,8 +70,7 @@ final class RefreshReport implements ApplicationContextAware {
    * environment and in some beans. The next refresh of the routes, whatever caused it, would use
    * them.
    */
-  private static void restore(
-      ConfigurableApplicationContext application, List<PropertySource<?>> before) {
+  private void restore(List<PropertySource<?>> before) {
     MutablePropertySources sources = application.getEnvironment().getPropertySources();
     Set<String> keys = new HashSet<>();
     for (PropertySource<?> source : sources) {
@@ -110,6 +102,6 @@ final class RefreshReport implements ApplicationContextAware {
 
   private static WebEndpointResponse<Object> refused(String detail) {
     return new WebEndpointResponse<>(
-        Map.of("title", ConfigurationGuard.REFUSED, "detail", detail), UNPROCESSABLE);
+        Map.of("title", RefreshGuard.REFUSED, "detail", detail), UNPROCESSABLE);
   }
 }

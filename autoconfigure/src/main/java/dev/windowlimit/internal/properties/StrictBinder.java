@@ -1,9 +1,9 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.properties;
 
-import static dev.windowlimit.autoconfigure.WindowLimitProperties.PREFIX;
+import static dev.windowlimit.internal.properties.WindowLimitProperties.PREFIX;
 
-import dev.windowlimit.autoconfigure.WindowLimitProperties.OverrideProperties;
 import dev.windowlimit.internal.config.Section;
+import dev.windowlimit.internal.properties.WindowLimitProperties.OverrideProperties;
 import java.lang.reflect.RecordComponent;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -154,19 +154,13 @@ final class StrictBinder {
           ? "Write a value in quotes, or a list of them."
           : "Write a single value, in quotes if it has a colon.";
     }
-    String keys =
-        String.join(", ", components(shape.isRecord() ? shape : lastGeneric(type)).keySet());
+    Class<?> entry =
+        shape.isRecord() ? shape : type.getGeneric(shape == Map.class ? 1 : 0).toClass();
+    String keys = " keys from: " + String.join(", ", components(entry).keySet()) + ".";
     if (shape == List.class) {
-      return "Write a list: start each entry with '- ', and give it keys from: " + keys + ".";
+      return "Write a list: start each entry with '- ', and give it" + keys;
     }
-    return (shape == Map.class ? "Write names under it, each with" : "Give it")
-        + " keys from: "
-        + keys
-        + ".";
-  }
-
-  private static Class<?> lastGeneric(ResolvableType type) {
-    return type.getGeneric(type.getGenerics().length - 1).toClass();
+    return (shape == Map.class ? "Write names under it, each with" : "Give it") + keys;
   }
 
   private static Map<String, RecordComponent> components(Class<?> shape) {

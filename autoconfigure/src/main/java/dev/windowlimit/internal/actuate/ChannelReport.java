@@ -1,4 +1,4 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.actuate;
 
 import dev.windowlimit.internal.engine.ChannelLimiter;
 import dev.windowlimit.internal.engine.ChannelStatus;

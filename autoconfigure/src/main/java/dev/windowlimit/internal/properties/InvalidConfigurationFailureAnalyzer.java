@@ -1,11 +1,11 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.properties;
 
 import dev.windowlimit.internal.config.InvalidConfigurationException;
 import org.springframework.boot.diagnostics.AbstractFailureAnalyzer;
 import org.springframework.boot.diagnostics.FailureAnalysis;
 
 /** Shows a mistake and its remedy at start-up, in place of a stack trace. */
-final class InvalidConfigurationFailureAnalyzer
+public final class InvalidConfigurationFailureAnalyzer
     extends AbstractFailureAnalyzer<InvalidConfigurationException> {
 
   @Override

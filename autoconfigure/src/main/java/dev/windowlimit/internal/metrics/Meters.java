@@ -1,11 +1,7 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.metrics;
 
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.mapping;
-import static java.util.stream.Collectors.toSet;
 
-import dev.windowlimit.gateway.WindowLimitFilter;
 import dev.windowlimit.internal.engine.LimiterListener;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.policy.Sender;
@@ -14,21 +10,17 @@ import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
-import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;
-import org.springframework.cloud.gateway.route.RouteLocator;
-import org.springframework.context.ApplicationListener;
 
 /** Keeps the registry's meters in step with the channels and routes, and feeds them. */
-final class Meters
-    implements LimiterListener,
-        SmartInitializingSingleton,
-        ApplicationListener<RefreshRoutesResultEvent> {
+public final class Meters implements LimiterListener, SmartInitializingSingleton {
 
   private static final Duration[] REDIS_BUCKETS =
       LongStream.of(500, 1_000, 2_500, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000, 1_000_000)
@@ -46,7 +38,7 @@ final class Meters
   private Map<String, Set<Sender>> routesByChannelId = Map.of();
   private @Nullable MeterRegistry registry;
 
-  Meters(BeanFactory beans) {
+  public Meters(BeanFactory beans) {
     this.beans = beans;
   }
 
@@ -87,14 +79,10 @@ final class Meters
 
   /** The route's channel goes first, since it has to give up the plain name to a named one. */
   private void updateNamesakes(Channel channel) {
-    ChannelMeters ofRoute = byId.get("route:" + channel.name());
-    if (ofRoute != null) {
-      update(ofRoute.gauges());
-    }
-    Gauges gauges = gaugesById.get(channel.id());
-    if (gauges != null) {
-      update(gauges);
-    }
+    Stream.of("route:" + channel.name(), channel.id())
+        .map(gaugesById::get)
+        .filter(Objects::nonNull)
+        .forEach(this::update);
   }
 
   private void update(Gauges gauges) {
@@ -114,21 +102,7 @@ final class Meters
     meters.update(routesByChannelId.getOrDefault(channel.id(), Set.of()));
   }
 
-  @Override
-  public void onApplicationEvent(RefreshRoutesResultEvent event) {
-    if (event.isSuccess() && event.getSource() instanceof RouteLocator locator) {
-      locator
-          .getRoutes()
-          .flatMapIterable(WindowLimitFilter::on)
-          .collect(
-              groupingBy(
-                  (WindowLimitFilter filter) -> filter.channel().id(),
-                  mapping(WindowLimitFilter::sender, toSet())))
-          .subscribe(this::follow);
-    }
-  }
-
-  private synchronized void follow(Map<String, Set<Sender>> routes) {
+  synchronized void follow(Map<String, Set<Sender>> routes) {
     routesByChannelId = routes;
     gaugesById.values().forEach(this::update);
   }

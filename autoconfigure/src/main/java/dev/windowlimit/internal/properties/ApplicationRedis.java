@@ -1,4 +1,4 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.properties;
 
 import dev.windowlimit.internal.config.InvalidConfigurationException;
 import java.util.List;
@@ -16,7 +16,7 @@ import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactor
 import org.springframework.util.ClassUtils;
 
 /** Finds out which Redis the application uses, whatever its client. */
-final class ApplicationRedis {
+public final class ApplicationRedis {
 
   /** Applications declare their own factory as either interface. */
   private static final List<Class<?>> FACTORIES =
@@ -43,7 +43,7 @@ final class ApplicationRedis {
   private ApplicationRedis() {}
 
   /** The application's Lettuce factory, or else one that only carries the settings. */
-  static LettuceConnectionFactory find(ConfigurableApplicationContext context) {
+  public static LettuceConnectionFactory find(ConfigurableApplicationContext context) {
     return declared(context)
         .map(ApplicationRedis::requireKnownPrimary)
         .orElseGet(() -> fromProperties(context));

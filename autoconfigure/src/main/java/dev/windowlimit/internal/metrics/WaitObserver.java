@@ -1,4 +1,4 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.metrics;
 
 import dev.windowlimit.internal.engine.LimiterListener;
 import dev.windowlimit.internal.model.Channel;
@@ -19,9 +19,9 @@ import reactor.core.publisher.Mono;
 import reactor.util.context.ContextView;
 
 /** Shows the wait for a decision in traces. Where nothing traces, it leaves the wait alone. */
-final class WaitObserver implements LimiterListener, SmartInitializingSingleton {
+public final class WaitObserver implements LimiterListener, SmartInitializingSingleton {
 
-  static final String NAME = "window.limit.admission";
+  public static final String NAME = "window.limit.admission";
 
   /** Where WebFlux keeps the request's observation. The constant's own class may not be there. */
   private static final String PARENT = "micrometer.observation";
@@ -34,7 +34,7 @@ final class WaitObserver implements LimiterListener, SmartInitializingSingleton 
   private final BeanFactory beans;
   private volatile @Nullable ObservationRegistry tracing;
 
-  WaitObserver(BeanFactory beans) {
+  public WaitObserver(BeanFactory beans) {
     this.beans = beans;
   }
 
@@ -90,7 +90,7 @@ final class WaitObserver implements LimiterListener, SmartInitializingSingleton 
         : "admitted";
   }
 
-  private static String lowerCase(Enum<?> value) {
+  static String lowerCase(Enum<?> value) {
     return value.name().toLowerCase(Locale.ROOT);
   }
 }

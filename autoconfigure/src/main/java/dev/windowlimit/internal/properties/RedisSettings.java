@@ -1,4 +1,4 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.properties;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -77,7 +77,11 @@ record RedisSettings(
     if (clientName != null && !clientName.isBlank()) {
       client.clientName(clientName);
     }
-    return new LettuceConnectionFactory(server(), client.clientOptions(options.build()).build());
+    client.clientOptions(options.build());
+    RedisConfiguration.WithPassword server = server();
+    server.setUsername(username);
+    server.setPassword(RedisPassword.of(password));
+    return new LettuceConnectionFactory((RedisConfiguration) server, client.build());
   }
 
   @Override
@@ -89,20 +93,20 @@ record RedisSettings(
     return sentinel == null && cluster != null && !cluster.nodes().isEmpty();
   }
 
-  private RedisConfiguration server() {
+  private RedisConfiguration.WithPassword server() {
     if (sentinel != null) {
-      return signedIn(watched(sentinel));
+      return watched(sentinel);
     }
     if (cluster != null && isCluster()) {
       var nodes = new RedisClusterConfiguration(cluster.nodes());
       if (cluster.maxRedirects() != null) {
         nodes.setMaxRedirects(cluster.maxRedirects());
       }
-      return signedIn(nodes);
+      return nodes;
     }
     var single = new RedisStandaloneConfiguration(requireNonNullElse(host, "localhost"), port);
     single.setDatabase(database);
-    return signedIn(single);
+    return single;
   }
 
   private RedisSentinelConfiguration watched(Sentinel by) {
@@ -114,13 +118,6 @@ record RedisSettings(
     server.setSentinelUsername(by.username());
     server.setSentinelPassword(RedisPassword.of(by.password()));
     server.setDatabase(database);
-    return server;
-  }
-
-  private <T extends RedisConfiguration & RedisConfiguration.WithPassword>
-      RedisConfiguration signedIn(T server) {
-    server.setUsername(username);
-    server.setPassword(RedisPassword.of(password));
     return server;
   }
 
