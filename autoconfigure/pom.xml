@@ -83,6 +83,48 @@
           </annotationProcessorPaths>
         </configuration>
       </plugin>
+      <!-- For a test's servlet service. On the tests' own class path, no gateway would start. -->
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>generate-test-resources</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <outputDirectory>${project.build.directory}/servlet-libraries</outputDirectory>
+              <stripVersion>true</stripVersion>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.apache.tomcat.embed</groupId>
+                  <artifactId>tomcat-embed-core</artifactId>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.springframework</groupId>
+                  <artifactId>spring-webmvc</artifactId>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.springframework.boot</groupId>
+                  <artifactId>spring-boot-http-converter</artifactId>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.springframework.boot</groupId>
+                  <artifactId>spring-boot-servlet</artifactId>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.springframework.boot</groupId>
+                  <artifactId>spring-boot-tomcat</artifactId>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.springframework.boot</groupId>
+                  <artifactId>spring-boot-webmvc</artifactId>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-source-plugin</artifactId>
       </plugin>

@@ -7,7 +7,6 @@ import dev.windowlimit.internal.metrics.RouteMeters;
 import dev.windowlimit.internal.metrics.WaitObserver;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.config.MeterFilter;
-import org.springframework.beans.factory.BeanFactory;
 import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
@@ -15,6 +14,7 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
 
 /**
  * Adds meters, traces and the actuator endpoint, each where the application has what it needs.
@@ -24,25 +24,14 @@ import org.springframework.context.annotation.Configuration;
  */
 @AutoConfiguration(after = WindowLimitAutoConfiguration.class)
 @ConditionalOnBean(ChannelRegistry.class)
+@Import(WaitObserver.class)
 public final class OperationsAutoConfiguration {
-
-  OperationsAutoConfiguration() {}
-
-  /** Spring's context module always brings the observation API. */
-  @Bean
-  WaitObserver windowLimitWaitObserver(BeanFactory beans) {
-    return new WaitObserver(beans);
-  }
 
   @Configuration(proxyBeanMethods = false)
   @ConditionalOnClass(MeterRegistry.class)
   @ConditionalOnBean(ChannelRegistry.class)
+  @Import(Meters.class)
   static final class Metering {
-
-    @Bean
-    Meters windowLimitMeters(BeanFactory beans) {
-      return new Meters(beans);
-    }
 
     @Bean
     @ConditionalOnClass(name = "org.springframework.cloud.gateway.route.RouteLocator")

@@ -7,8 +7,7 @@ import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.cloud.endpoint.RefreshEndpoint;
-import org.springframework.context.ConfigurableApplicationContext;
-import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Import;
 
 /** Has {@code /actuator/refresh}, where the application exposes it, report a refused change. */
 @AutoConfiguration(
@@ -16,13 +15,5 @@ import org.springframework.context.annotation.Bean;
     afterName = "org.springframework.cloud.autoconfigure.RefreshEndpointAutoConfiguration")
 @ConditionalOnClass({EndpointWebExtension.class, RefreshEndpoint.class})
 @ConditionalOnBean({RefreshGuard.class, RefreshEndpoint.class})
-public final class RefreshReportAutoConfiguration {
-
-  RefreshReportAutoConfiguration() {}
-
-  @Bean
-  RefreshReport windowLimitRefreshReport(
-      RefreshEndpoint endpoint, RefreshGuard guard, ConfigurableApplicationContext context) {
-    return new RefreshReport(endpoint, guard, context);
-  }
-}
+@Import(RefreshReport.class)
+public final class RefreshReportAutoConfiguration {}

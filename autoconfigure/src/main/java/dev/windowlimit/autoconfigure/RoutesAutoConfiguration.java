@@ -24,8 +24,6 @@ import org.springframework.context.annotation.Primary;
 @Conditional(WhenEnabled.class)
 public final class RoutesAutoConfiguration {
 
-  RoutesAutoConfiguration() {}
-
   @Bean
   @Primary
   @ConditionalOnMissingBean(name = "cachedCompositeRouteLocator")

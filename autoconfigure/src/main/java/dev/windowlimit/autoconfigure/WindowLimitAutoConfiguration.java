@@ -19,13 +19,11 @@ import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
-import org.springframework.core.env.Environment;
+import org.springframework.context.annotation.Import;
 
 /** Adds the {@link WindowLimiter} bean, and the channels behind it, to any application. */
 @AutoConfiguration(afterName = "org.springframework.cloud.gateway.config.GatewayAutoConfiguration")
 public final class WindowLimitAutoConfiguration {
-
-  WindowLimitAutoConfiguration() {}
 
   /** Spring reads the nested classes first, so this is for a limiter that is switched off. */
   @Bean
@@ -37,12 +35,8 @@ public final class WindowLimitAutoConfiguration {
 
   @Configuration(proxyBeanMethods = false)
   @Conditional(WhenEnabled.class)
+  @Import(NamedChannels.class)
   static final class Limiting {
-
-    @Bean
-    NamedChannels windowLimitChannels(Environment environment) {
-      return new NamedChannels(environment);
-    }
 
     @Bean(initMethod = "start")
     RedisLink windowLimitRedisLink(NamedChannels channels, ConfigurableApplicationContext context) {
@@ -72,7 +66,12 @@ public final class WindowLimitAutoConfiguration {
 
     @Bean
     LifecycleStep windowLimitLifecycle(ChannelRegistry registry, RedisLink link) {
-      return LifecycleStep.aroundSenders(registry, link);
+      Runnable start =
+          () -> {
+            registry.reopen();
+            link.awaitFirstAttempt();
+          };
+      return new LifecycleStep(LifecycleStep.AROUND_SENDERS, start, registry::drain);
     }
 
     @Bean

@@ -22,9 +22,10 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean
 import org.springframework.cloud.gateway.config.GatewayProperties;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
-import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
+import reactor.core.publisher.Mono;
 
 /**
  * Adds the {@code WindowLimit} filter to a WebFlux gateway. It adds no {@code KeyResolver} or
@@ -35,8 +36,6 @@ import org.springframework.context.annotation.Configuration;
 @ConditionalOnBean({GatewayProperties.class, WindowLimiter.class})
 public final class WindowLimitGatewayAutoConfiguration {
 
-  WindowLimitGatewayAutoConfiguration() {}
-
   @Bean
   @ConditionalOnMissingBean(ChannelRegistry.class)
   WindowLimitGatewayFilterFactory windowLimitGatewayFilterFactory() {
@@ -45,6 +44,7 @@ public final class WindowLimitGatewayAutoConfiguration {
 
   @Configuration(proxyBeanMethods = false)
   @ConditionalOnBean({GatewayProperties.class, ChannelRegistry.class})
+  @Import({AttemptGate.class, AnswerWriter.class, SendObserver.class, ConfigurationGuard.class})
   static final class Limiting {
 
     @Bean
@@ -64,42 +64,18 @@ public final class WindowLimitGatewayAutoConfiguration {
     }
 
     @Bean
-    AttemptGate windowLimitAttemptGate() {
-      return new AttemptGate();
-    }
-
-    @Bean
-    AnswerWriter windowLimitAnswerWriter() {
-      return new AnswerWriter();
-    }
-
-    @Bean
-    static SendObserver windowLimitSendObserver() {
-      return new SendObserver();
-    }
-
-    @Bean
     LiveRoutes windowLimitLiveRoutes(ObjectProvider<GlobalFilter> globalFilters) {
       return new LiveRoutes(() -> globalFilters.stream().toList());
     }
 
     @Bean
-    ConfigurationGuard windowLimitGuard(
-        NamedChannels channels,
-        ChannelRegistry registry,
-        LiveRoutes routes,
-        ApplicationContext beans) {
-      return new ConfigurationGuard(channels, registry, routes, beans);
-    }
-
-    @Bean
     LifecycleStep windowLimitCheck(ConfigurationGuard guard) {
-      return LifecycleStep.beforeServer(guard::start);
+      return new LifecycleStep(LifecycleStep.BEFORE_SERVER, guard::start, Mono::empty);
     }
 
     @Bean
     LifecycleStep windowLimitDrain(ChannelRegistry registry) {
-      return LifecycleStep.beforeGracefulShutdown(registry::drain);
+      return new LifecycleStep(LifecycleStep.BEFORE_GRACEFUL_SHUTDOWN, () -> {}, registry::drain);
     }
   }
 }

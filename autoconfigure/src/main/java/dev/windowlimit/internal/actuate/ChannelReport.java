@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** A channel as the endpoint shows it. Maps, so that no Jackson version or setting changes it. */
@@ -15,9 +16,16 @@ final class ChannelReport {
 
   private ChannelReport() {}
 
+  /** Asks Redis. While that is away, the report has what this application knows by itself. */
+  static CompletableFuture<Map<String, Object>> read(ChannelLimiter limiter) {
+    return limiter
+        .status()
+        .thenApply(ChannelReport::of)
+        .exceptionally(away -> common(limiter.channel(), Map.of(), limiter.queued(), false));
+  }
+
   static Map<String, Object> of(ChannelStatus status) {
-    Map<String, Object> report = local(status.channel(), status.used(), status.queuedHere());
-    report.put("redisReachable", true);
+    Map<String, Object> report = common(status.channel(), status.used(), status.queuedHere(), true);
     report.put(
         "backlog",
         Map.of("messages", status.backlog().messages(), "requests", status.backlog().requests()));
@@ -26,14 +34,8 @@ final class ChannelReport {
     return report;
   }
 
-  /** What this gateway knows by itself. */
-  static Map<String, Object> withoutRedis(ChannelLimiter limiter) {
-    Map<String, Object> report = local(limiter.channel(), Map.of(), limiter.queued());
-    report.put("redisReachable", false);
-    return report;
-  }
-
-  private static Map<String, Object> local(Channel channel, Map<String, Long> used, int queued) {
+  private static Map<String, Object> common(
+      Channel channel, Map<String, Long> used, int queued, boolean reachable) {
     Map<String, Object> limits = new LinkedHashMap<>();
     channel.limits().forEach(each -> limits.put(each.name(), limit(each, used.get(each.name()))));
     Map<String, Object> report = new LinkedHashMap<>();
@@ -41,6 +43,7 @@ final class ChannelReport {
     report.put("name", channel.name());
     report.put("limits", limits);
     report.put("queuedHere", queued);
+    report.put("redisReachable", reachable);
     return report;
   }
 

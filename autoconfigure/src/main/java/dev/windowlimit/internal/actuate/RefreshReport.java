@@ -25,15 +25,13 @@ import org.springframework.core.env.PropertySource;
 @EndpointWebExtension(endpoint = RefreshEndpoint.class)
 public final class RefreshReport {
 
-  private static final int UNPROCESSABLE = 422;
-
   private static final Log log = LogFactory.getLog(RefreshReport.class);
 
   private final RefreshEndpoint endpoint;
   private final RefreshGuard guard;
   private final ConfigurableApplicationContext application;
 
-  public RefreshReport(
+  RefreshReport(
       RefreshEndpoint endpoint, RefreshGuard guard, ConfigurableApplicationContext application) {
     this.endpoint = endpoint;
     this.guard = guard;
@@ -101,7 +99,6 @@ public final class RefreshReport {
   }
 
   private static WebEndpointResponse<Object> refused(String detail) {
-    return new WebEndpointResponse<>(
-        Map.of("title", RefreshGuard.REFUSED, "detail", detail), UNPROCESSABLE);
+    return new WebEndpointResponse<>(Map.of("title", RefreshGuard.REFUSED, "detail", detail), 422);
   }
 }

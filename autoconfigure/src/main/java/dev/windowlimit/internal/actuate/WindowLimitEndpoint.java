@@ -50,14 +50,14 @@ public final class WindowLimitEndpoint {
     List<CompletableFuture<Map<String, Object>>> reports =
         registry.all().stream()
             .sorted(Comparator.comparing(limiter -> limiter.channel().id()))
-            .map(WindowLimitEndpoint::report)
+            .map(ChannelReport::read)
             .toList();
     return Map.of("channels", reports.stream().map(CompletableFuture::join).toList());
   }
 
   @ReadOperation
   public WebEndpointResponse<Object> channel(@Selector String channel) {
-    return with(channel, limiter -> new WebEndpointResponse<>(report(limiter).join()));
+    return with(channel, limiter -> new WebEndpointResponse<>(ChannelReport.read(limiter).join()));
   }
 
   /** Spring's annotation is the only one that makes a parameter optional on Boot 3.5 and 4. */
@@ -105,14 +105,6 @@ public final class WindowLimitEndpoint {
     } catch (CompletionException e) {
       return problem(503, ifRedisFails);
     }
-  }
-
-  private static CompletableFuture<Map<String, Object>> report(ChannelLimiter limiter) {
-    return limiter
-        .status()
-        .handle(
-            (status, failure) ->
-                failure == null ? ChannelReport.of(status) : ChannelReport.withoutRedis(limiter));
   }
 
   /** Finds a channel by id, which tells a route's channel from a named one, or else by name. */

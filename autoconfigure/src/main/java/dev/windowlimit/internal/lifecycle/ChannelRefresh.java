@@ -17,7 +17,6 @@ public final class ChannelRefresh implements RefreshGuard {
 
   private final NamedChannels named;
   private final ChannelRegistry registry;
-  private long failedRefreshes;
 
   public ChannelRefresh(NamedChannels named, ChannelRegistry registry) {
     this.named = named;
@@ -34,7 +33,6 @@ public final class ChannelRefresh implements RefreshGuard {
         log.info(TAKEN);
       }
     } catch (InvalidConfigurationException mistake) {
-      failedRefreshes++;
       log.error(REFUSED + ". " + mistake.getMessage());
     }
   }
@@ -42,10 +40,5 @@ public final class ChannelRefresh implements RefreshGuard {
   @Override
   public void verify() {
     named.latest();
-  }
-
-  @Override
-  public synchronized long failedRefreshes() {
-    return failedRefreshes;
   }
 }

@@ -56,7 +56,7 @@ public final class ConfigurationGuard
   private Set<Channel> inForce;
   private long failedRefreshes;
 
-  public ConfigurationGuard(
+  ConfigurationGuard(
       NamedChannels named, ChannelRegistry registry, LiveRoutes live, ApplicationContext beans) {
     this.live = live;
     this.named = named;
@@ -84,7 +84,7 @@ public final class ConfigurationGuard
 
   @Override
   public void verify() {
-    var unused = checkNow();
+    checkNow();
   }
 
   /** Empty if the routes cannot be had. */

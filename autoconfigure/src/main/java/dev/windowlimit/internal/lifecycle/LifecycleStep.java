@@ -1,7 +1,5 @@
 package dev.windowlimit.internal.lifecycle;
 
-import dev.windowlimit.internal.engine.ChannelRegistry;
-import dev.windowlimit.internal.redis.RedisLink;
 import java.util.function.Supplier;
 import org.springframework.context.SmartLifecycle;
 import reactor.core.publisher.Mono;
@@ -13,38 +11,27 @@ public final class LifecycleStep implements SmartLifecycle {
   private static final int GRACEFUL_SHUTDOWN_PHASE = DEFAULT_PHASE - 1024;
   private static final int SERVER_PHASE = GRACEFUL_SHUTDOWN_PHASE - 1024;
 
+  /**
+   * Starts before listener containers, servers and executors, and stops after them. A consumer that
+   * was refused while its container still ran would use up its retries, and drop the message.
+   */
+  public static final int AROUND_SENDERS = -1;
+
+  /** Starts before the port opens. */
+  public static final int BEFORE_SERVER = SERVER_PHASE - 1;
+
+  /** Stops before the server begins to wait for its requests, which include the queued ones. */
+  public static final int BEFORE_GRACEFUL_SHUTDOWN = GRACEFUL_SHUTDOWN_PHASE + 1;
+
   private final int phase;
   private final Runnable start;
   private final Supplier<Mono<Void>> stop;
   private volatile boolean running;
 
-  private LifecycleStep(int phase, Runnable start, Supplier<Mono<Void>> stop) {
+  public LifecycleStep(int phase, Runnable start, Supplier<Mono<Void>> stop) {
     this.phase = phase;
     this.start = start;
     this.stop = stop;
-  }
-
-  /**
-   * Starts before listener containers, servers and executors, and stops after them. A consumer that
-   * was refused while its container still ran would use up its retries, and drop the message.
-   */
-  public static LifecycleStep aroundSenders(ChannelRegistry registry, RedisLink link) {
-    Runnable start =
-        () -> {
-          registry.reopen();
-          link.awaitFirstAttempt();
-        };
-    return new LifecycleStep(-1, start, registry::drain);
-  }
-
-  /** Starts before the port opens. */
-  public static LifecycleStep beforeServer(Runnable start) {
-    return new LifecycleStep(SERVER_PHASE - 1, start, Mono::empty);
-  }
-
-  /** Stops before the server begins to wait for its requests, which include the queued ones. */
-  public static LifecycleStep beforeGracefulShutdown(Supplier<Mono<Void>> stop) {
-    return new LifecycleStep(GRACEFUL_SHUTDOWN_PHASE + 1, () -> {}, stop);
   }
 
   @Override

@@ -9,6 +9,8 @@ public interface RefreshGuard {
   /** Throws the configuration's first mistake. May block. */
   void verify();
 
-  /** How often a refresh has been kept out, for whatever reason. */
-  long failedRefreshes();
+  /** How often a gateway has kept its old routes, for whatever reason. */
+  default long failedRefreshes() {
+    return 0;
+  }
 }

@@ -36,9 +36,9 @@ final class ChannelMeters {
   /** The meters of one route, or of one sender in Java. The timers come as they are needed. */
   private record Series(Tags tags, Map<Outcome, Counter> messages, Map<Priority, Timer> waits) {}
 
+  final String tag;
   private final MeterRegistry registry;
   private final Gauges gauges;
-  private final String tag;
   private final Gauge queued;
   private final Map<String, Gauge> usage = new HashMap<>();
   private final Map<String, Series> real = new ConcurrentHashMap<>();
@@ -55,10 +55,6 @@ final class ChannelMeters {
             .description("Requests that wait on this gateway")
             .tag("channel", tag)
             .register(registry);
-  }
-
-  String tag() {
-    return tag;
   }
 
   void record(Sender sender, Outcome outcome, long messages, long waitedMicros) {
@@ -87,11 +83,8 @@ final class ChannelMeters {
    * request, because Prometheus sees no increase in a series that is born with a count.
    */
   synchronized void update(Set<Sender> routes) {
-    Set<String> limits =
-        gauges.channel().limits().stream()
-            .filter(Limit::isShared)
-            .map(Limit::name)
-            .collect(toSet());
+    List<String> limits =
+        gauges.channel().limits().stream().filter(Limit::isShared).map(Limit::name).toList();
     for (String limit : List.copyOf(usage.keySet())) {
       if (!limits.contains(limit)) {
         registry.remove(Objects.requireNonNull(usage.remove(limit)));

@@ -38,7 +38,7 @@ public final class Meters implements LimiterListener, SmartInitializingSingleton
   private Map<String, Set<Sender>> routesByChannelId = Map.of();
   private @Nullable MeterRegistry registry;
 
-  public Meters(BeanFactory beans) {
+  Meters(BeanFactory beans) {
     this.beans = beans;
   }
 
@@ -92,7 +92,7 @@ public final class Meters implements LimiterListener, SmartInitializingSingleton
     Channel channel = gauges.channel();
     String tag = gaugesById.containsKey(channel.name()) ? channel.id() : channel.name();
     ChannelMeters meters = byId.get(channel.id());
-    if (meters == null || !meters.tag().equals(tag)) {
+    if (meters == null || !meters.tag.equals(tag)) {
       if (meters != null) {
         meters.close();
       }

@@ -16,7 +16,6 @@ import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.util.ClassUtils;
 import reactor.core.publisher.Mono;
-import reactor.util.context.ContextView;
 
 /** Shows the wait for a decision in traces. Where nothing traces, it leaves the wait alone. */
 public final class WaitObserver implements LimiterListener, SmartInitializingSingleton {
@@ -34,7 +33,7 @@ public final class WaitObserver implements LimiterListener, SmartInitializingSin
   private final BeanFactory beans;
   private volatile @Nullable ObservationRegistry tracing;
 
-  public WaitObserver(BeanFactory beans) {
+  WaitObserver(BeanFactory beans) {
     this.beans = beans;
   }
 
@@ -55,19 +54,16 @@ public final class WaitObserver implements LimiterListener, SmartInitializingSin
       return wait;
     }
     return Mono.deferContextual(
-        context -> observe(begin(registry, channel, sender, context), wait));
-  }
-
-  private static Observation begin(
-      ObservationRegistry registry, Channel channel, Sender sender, ContextView context) {
-    Observation observation =
-        Observation.createNotStarted(NAME, registry)
-            .contextualName("window-limit wait")
-            .lowCardinalityKeyValue("channel", channel.name())
-            .lowCardinalityKeyValue("route", sender.name())
-            .lowCardinalityKeyValue("priority", lowerCase(sender.priority()));
-    context.<Observation>getOrEmpty(PARENT).ifPresent(observation::parentObservation);
-    return observation.start();
+        context -> {
+          Observation observation =
+              Observation.createNotStarted(NAME, registry)
+                  .contextualName("window-limit wait")
+                  .lowCardinalityKeyValue("channel", channel.name())
+                  .lowCardinalityKeyValue("route", sender.name())
+                  .lowCardinalityKeyValue("priority", lowerCase(sender.priority()));
+          context.<Observation>getOrEmpty(PARENT).ifPresent(observation::parentObservation);
+          return observe(observation.start(), wait);
+        });
   }
 
   /** Ends it before the decision is passed on, so that it takes in nothing of the send. */

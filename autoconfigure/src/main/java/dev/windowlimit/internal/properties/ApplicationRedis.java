@@ -4,9 +4,11 @@ import dev.windowlimit.internal.config.InvalidConfigurationException;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.ssl.SslBundles;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.data.redis.connection.ReactiveRedisConnectionFactory;
 import org.springframework.data.redis.connection.RedisConfiguration;
@@ -44,16 +46,14 @@ public final class ApplicationRedis {
 
   /** The application's Lettuce factory, or else one that only carries the settings. */
   public static LettuceConnectionFactory find(ConfigurableApplicationContext context) {
-    return declared(context)
-        .map(ApplicationRedis::requireKnownPrimary)
-        .orElseGet(() -> fromProperties(context));
+    LettuceConnectionFactory declared = declared(context);
+    return declared != null ? requireKnownPrimary(declared) : fromProperties(context);
   }
 
-  private static Optional<LettuceConnectionFactory> declared(
-      ConfigurableApplicationContext context) {
+  private static @Nullable LettuceConnectionFactory declared(ApplicationContext context) {
     for (Class<?> type : FACTORIES) {
       if (context.getBeanProvider(type).getIfUnique() instanceof LettuceConnectionFactory found) {
-        return Optional.of(found);
+        return found;
       }
     }
     List<LettuceConnectionFactory> all =
@@ -68,7 +68,7 @@ public final class ApplicationRedis {
           "The application has several LettuceConnectionFactory beans, and none is the primary.",
           "Mark the one for the limiter's Redis @Primary.");
     }
-    return all.stream().findFirst();
+    return all.isEmpty() ? null : all.get(0);
   }
 
   /** The factory has no getter for a static list of nodes, and reports localhost instead. */
@@ -90,9 +90,8 @@ public final class ApplicationRedis {
     Optional<String> other = settings.hasAddress() ? Optional.empty() : otherSource(context);
     if (other.isPresent()) {
       throw new InvalidConfigurationException(
-          "The application's Redis is set up by "
-              + other.get()
-              + ", which the limiter cannot read.",
+          "The application's Redis is set up by %s, which the limiter cannot read."
+              .formatted(other.get()),
           "Give its address as spring.data.redis.host, url, sentinel or cluster too, even if it"
               + " is localhost, with any password.");
     }

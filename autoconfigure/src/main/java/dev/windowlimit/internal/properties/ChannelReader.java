@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.springframework.util.Assert;
 
 /** Checks what is under {@code window-limit.channels} into channels. */
 final class ChannelReader {
@@ -106,9 +107,7 @@ final class ChannelReader {
   }
 
   private static String replyValue(String text) {
-    if (text.contains("${")) {
-      throw new IllegalArgumentException("Set the property that the placeholder names.");
-    }
+    Assert.isTrue(!text.contains("${"), "Set the property that the placeholder names.");
     return text.strip();
   }
 

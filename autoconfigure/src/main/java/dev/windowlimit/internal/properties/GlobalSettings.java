@@ -11,6 +11,7 @@ import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
+import org.springframework.util.Assert;
 import org.springframework.util.ReflectionUtils;
 import org.springframework.util.unit.DataSize;
 
@@ -32,10 +33,8 @@ public record GlobalSettings(
     long maxQueuedBytes =
         SECTION.read("max-queued-bytes", written.maxQueuedBytes(), text -> bytes(text, 1024));
     if (maxQueuedBytes < maxBodySize) {
-      throw SECTION.wrong(
-          "max-queued-bytes",
-          written.maxQueuedBytes(),
-          "Make it at least max-body-size, which is " + written.maxBodySize() + ".");
+      String remedy = "Make it at least max-body-size, which is " + written.maxBodySize() + ".";
+      throw SECTION.wrong("max-queued-bytes", written.maxQueuedBytes(), remedy);
     }
     long maxRecipients =
         SECTION.read(
@@ -86,10 +85,8 @@ public record GlobalSettings(
     }
     // Spring leaves an unresolved placeholder as it is, which would make it a public secret.
     if (text.matches("(?s).*\\$\\{[^}]*}.*")) {
-      throw SECTION.mistake(
-          "key-secret",
-          "is a ${...} placeholder that has no value",
-          "Set the environment variable or property that it names.");
+      String remedy = "Set the environment variable or property that it names.";
+      throw SECTION.mistake("key-secret", "is a ${...} placeholder that has no value", remedy);
     }
     // A secret mounted from a file ends in a line break on some gateways and not on others.
     return text.strip();
@@ -107,9 +104,7 @@ public record GlobalSettings(
     } catch (IllegalArgumentException e) {
       throw new IllegalArgumentException(remedy, e);
     }
-    if (bytes < 1 || bytes > DataSize.ofGigabytes(mostGigabytes).toBytes()) {
-      throw new IllegalArgumentException(remedy);
-    }
+    Assert.isTrue(bytes >= 1 && bytes <= DataSize.ofGigabytes(mostGigabytes).toBytes(), remedy);
     return bytes;
   }
 }

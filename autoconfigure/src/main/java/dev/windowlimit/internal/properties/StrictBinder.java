@@ -61,10 +61,8 @@ final class StrictBinder {
           .orElseGet(() -> new Binder(List.of()).bindOrCreate(PREFIX, WindowLimitProperties.class));
     } catch (BindException e) {
       // The cause stays behind: its message quotes values, which may be recipients.
-      throw TOP.mistake(
-          e.getName().toString(),
-          "cannot be read",
-          "Check its form, and that a list's positions start at 0 and have no gaps.");
+      String remedy = "Check its form, and that a list's positions start at 0 and have no gaps.";
+      throw TOP.mistake(e.getName().toString(), "cannot be read", remedy);
     }
   }
 
@@ -126,17 +124,13 @@ final class StrictBinder {
 
   private void checkName(String path, String name) {
     if (!NAME.matcher(name).matches()) {
-      throw TOP.mistake(
-          path,
-          "has the name '" + name + "'",
-          "Use lower-case letters a to z, digits and dashes, and start with a letter.");
+      String remedy = "Use lower-case letters a to z, digits and dashes, and start with a letter.";
+      throw TOP.mistake(path, "has the name '" + name + "'", remedy);
     }
     String other = paths.putIfAbsent(Section.relaxed(path), name);
     if (other != null && !other.equals(name)) {
-      throw TOP.mistake(
-          path,
-          "differs from '" + other + "' only in dashes, so Spring would merge the two",
-          "Rename one.");
+      String problem = "differs from '" + other + "' only in dashes, so Spring would merge the two";
+      throw TOP.mistake(path, problem, "Rename one.");
     }
   }
 
