@@ -182,9 +182,7 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
 
   /** Pauses the channel on all gateways for at least this long. */
   public CompletableFuture<ChannelStatus> pause(Duration pause) {
-    worker.ledger.prefetched.lapse();
-    long until = services.clock().nowMicros() + Timing.micros(pause);
-    return worker.command(new Call.Command(false, until, false));
+    return worker.pause(services.clock().nowMicros() + Timing.micros(pause));
   }
 
   /** Ends the channel's pause on all gateways. */

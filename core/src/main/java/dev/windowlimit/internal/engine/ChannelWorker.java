@@ -25,6 +25,7 @@ import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
@@ -35,11 +36,11 @@ import reactor.core.publisher.Mono;
  */
 final class ChannelWorker implements CallSender.Receiver {
 
-  static final Refusal SHUTTING_DOWN = Fallback.unavailable("The gateway is shutting down.");
+  static final Refusal SHUTTING_DOWN = Fallback.unavailable("The application is shutting down.");
   private static final Refusal FAILED =
-      Fallback.unavailable("The limiter failed. The gateway's log says why.");
+      Fallback.unavailable("The limiter failed. The application's log says why.");
 
-  final Ledger ledger;
+  private final Ledger ledger;
   private final Services services;
   private final Keys keys;
   private final Mailbox mailbox;
@@ -48,6 +49,7 @@ final class ChannelWorker implements CallSender.Receiver {
   private final WaitQueue queue = new WaitQueue();
   private final Placement placement = new Placement(queue);
   private final Commands commands = new Commands();
+  private final AtomicInteger unconfirmedPauses = new AtomicInteger();
   private volatile ChannelSnapshot snapshot = new ChannelSnapshot(null, Totals.ZERO, 0);
   private CostCalculator calculator;
   private CostCalculator lastAnswered;
@@ -79,7 +81,7 @@ final class ChannelWorker implements CallSender.Receiver {
 
   @Nullable Permit takePrefetched(RequestCost cost, Priority priority, long now) {
     Forecast known = snapshot.forecast();
-    return known == null || !known.rules().equals(cost.rules())
+    return known == null || unconfirmedPauses.get() > 0 || !known.rules().equals(cost.rules())
         ? null
         : ledger.takePrefetched(
             cost, now, left -> known.quotaOfPrefetched(cost, priority, now, left));
@@ -109,6 +111,14 @@ final class ChannelWorker implements CallSender.Receiver {
           draining = on;
           startOver();
         });
+  }
+
+  /** No prefetched permit is spent from now on, not even of a reply that is on its way. */
+  CompletableFuture<ChannelStatus> pause(long untilMicros) {
+    unconfirmedPauses.incrementAndGet();
+    var outcome = command(new Call.Command(false, untilMicros, false));
+    var unused = outcome.whenComplete((status, failure) -> unconfirmedPauses.decrementAndGet());
+    return outcome;
   }
 
   /** Makes a call soon, and completes with what it shows. */

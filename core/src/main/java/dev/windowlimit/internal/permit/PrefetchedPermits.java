@@ -72,14 +72,9 @@ public final class PrefetchedPermits {
     return before.minus(before.minus(less));
   }
 
-  /** Stops the spending at once, from any thread. */
-  public void lapse() {
-    validUntilMicros = 0;
-  }
-
   /** Takes all away, and returns how much that was. */
   Amount withdraw() {
-    lapse();
+    validUntilMicros = 0;
     lowWater = Amount.ZERO;
     return unpack(packed.getAndSet(SLOT, 0));
   }

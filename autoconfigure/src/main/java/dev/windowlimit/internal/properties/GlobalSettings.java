@@ -1,18 +1,22 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.properties;
 
 import dev.windowlimit.internal.config.Durations;
 import dev.windowlimit.internal.config.Section;
 import dev.windowlimit.internal.config.Values;
+import java.lang.reflect.RecordComponent;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
+import org.springframework.util.Assert;
+import org.springframework.util.ReflectionUtils;
 import org.springframework.util.unit.DataSize;
 
 /** The settings directly under {@code window-limit}, checked. They last until a restart. */
-record GlobalSettings(
+public record GlobalSettings(
     boolean enabled,
     String keyPrefix,
     @Nullable String keySecret,
@@ -29,11 +33,14 @@ record GlobalSettings(
     long maxQueuedBytes =
         SECTION.read("max-queued-bytes", written.maxQueuedBytes(), text -> bytes(text, 1024));
     if (maxQueuedBytes < maxBodySize) {
-      throw SECTION.wrong(
-          "max-queued-bytes",
-          written.maxQueuedBytes(),
-          "Make it at least max-body-size, which is " + written.maxBodySize() + ".");
+      String remedy = "Make it at least max-body-size, which is " + written.maxBodySize() + ".";
+      throw SECTION.wrong("max-queued-bytes", written.maxQueuedBytes(), remedy);
     }
+    long maxRecipients =
+        SECTION.read(
+            "max-recipients",
+            written.maxRecipients(),
+            text -> Values.wholeNumber(text, 1, 1_000_000));
     return new GlobalSettings(
         SECTION.read("enabled", written.enabled(), Values::flag),
         SECTION.read("key-prefix", written.keyPrefix(), GlobalSettings::keyPrefix),
@@ -42,38 +49,25 @@ record GlobalSettings(
         SECTION.read("body-timeout", written.bodyTimeout(), text -> timeout(text, 60)),
         (int) maxBodySize,
         maxQueuedBytes,
-        SECTION
-            .read(
-                "max-recipients",
-                written.maxRecipients(),
-                text -> Values.wholeNumber(text, 1, 1_000_000))
-            .intValue());
+        (int) maxRecipients);
   }
 
   /** The keys whose values are not the same in both. */
   List<String> differences(GlobalSettings other) {
-    List<String> keys = new ArrayList<>();
-    addIf(keys, "enabled", enabled != other.enabled);
-    addIf(keys, "key-prefix", !keyPrefix.equals(other.keyPrefix));
-    addIf(keys, "key-secret", !Objects.equals(keySecret, other.keySecret));
-    addIf(keys, "redis-timeout", !redisTimeout.equals(other.redisTimeout));
-    addIf(keys, "body-timeout", !bodyTimeout.equals(other.bodyTimeout));
-    addIf(keys, "max-body-size", maxBodySize != other.maxBodySize);
-    addIf(keys, "max-queued-bytes", maxQueuedBytes != other.maxQueuedBytes);
-    addIf(keys, "max-recipients", maxRecipients != other.maxRecipients);
-    return keys;
+    return Stream.of(GlobalSettings.class.getRecordComponents())
+        .filter(setting -> !Objects.equals(valueOf(setting), other.valueOf(setting)))
+        .map(setting -> DataObjectPropertyName.toDashedForm(setting.getName()))
+        .toList();
+  }
+
+  private @Nullable Object valueOf(RecordComponent setting) {
+    return ReflectionUtils.invokeMethod(setting.getAccessor(), this);
   }
 
   /** Leaves out the secret. */
   @Override
   public String toString() {
     return "GlobalSettings[keyPrefix=" + keyPrefix + "]";
-  }
-
-  private static void addIf(List<String> keys, String key, boolean differs) {
-    if (differs) {
-      keys.add(key);
-    }
   }
 
   private static String keyPrefix(String text) {
@@ -91,10 +85,8 @@ record GlobalSettings(
     }
     // Spring leaves an unresolved placeholder as it is, which would make it a public secret.
     if (text.matches("(?s).*\\$\\{[^}]*}.*")) {
-      throw SECTION.mistake(
-          "key-secret",
-          "is a ${...} placeholder that has no value",
-          "Set the environment variable or property that it names.");
+      String remedy = "Set the environment variable or property that it names.";
+      throw SECTION.mistake("key-secret", "is a ${...} placeholder that has no value", remedy);
     }
     // A secret mounted from a file ends in a line break on some gateways and not on others.
     return text.strip();
@@ -112,9 +104,7 @@ record GlobalSettings(
     } catch (IllegalArgumentException e) {
       throw new IllegalArgumentException(remedy, e);
     }
-    if (bytes < 1 || bytes > DataSize.ofGigabytes(mostGigabytes).toBytes()) {
-      throw new IllegalArgumentException(remedy);
-    }
+    Assert.isTrue(bytes >= 1 && bytes <= DataSize.ofGigabytes(mostGigabytes).toBytes(), remedy);
     return bytes;
   }
 }

@@ -1,4 +1,4 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.metrics;
 
 import dev.windowlimit.internal.engine.LimiterListener;
 import dev.windowlimit.internal.model.Channel;
@@ -16,12 +16,11 @@ import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.util.ClassUtils;
 import reactor.core.publisher.Mono;
-import reactor.util.context.ContextView;
 
 /** Shows the wait for a decision in traces. Where nothing traces, it leaves the wait alone. */
-final class WaitObserver implements LimiterListener, SmartInitializingSingleton {
+public final class WaitObserver implements LimiterListener, SmartInitializingSingleton {
 
-  static final String NAME = "window.limit.admission";
+  public static final String NAME = "window.limit.admission";
 
   /** Where WebFlux keeps the request's observation. The constant's own class may not be there. */
   private static final String PARENT = "micrometer.observation";
@@ -55,19 +54,16 @@ final class WaitObserver implements LimiterListener, SmartInitializingSingleton 
       return wait;
     }
     return Mono.deferContextual(
-        context -> observe(begin(registry, channel, sender, context), wait));
-  }
-
-  private static Observation begin(
-      ObservationRegistry registry, Channel channel, Sender sender, ContextView context) {
-    Observation observation =
-        Observation.createNotStarted(NAME, registry)
-            .contextualName("window-limit wait")
-            .lowCardinalityKeyValue("channel", channel.name())
-            .lowCardinalityKeyValue("route", sender.name())
-            .lowCardinalityKeyValue("priority", lowerCase(sender.priority()));
-    context.<Observation>getOrEmpty(PARENT).ifPresent(observation::parentObservation);
-    return observation.start();
+        context -> {
+          Observation observation =
+              Observation.createNotStarted(NAME, registry)
+                  .contextualName("window-limit wait")
+                  .lowCardinalityKeyValue("channel", channel.name())
+                  .lowCardinalityKeyValue("route", sender.name())
+                  .lowCardinalityKeyValue("priority", lowerCase(sender.priority()));
+          context.<Observation>getOrEmpty(PARENT).ifPresent(observation::parentObservation);
+          return observe(observation.start(), wait);
+        });
   }
 
   /** Ends it before the decision is passed on, so that it takes in nothing of the send. */
@@ -90,7 +86,7 @@ final class WaitObserver implements LimiterListener, SmartInitializingSingleton 
         : "admitted";
   }
 
-  private static String lowerCase(Enum<?> value) {
+  static String lowerCase(Enum<?> value) {
     return value.name().toLowerCase(Locale.ROOT);
   }
 }

@@ -1,9 +1,9 @@
-package dev.windowlimit.autoconfigure;
+package dev.windowlimit.internal.properties;
 
-import static dev.windowlimit.autoconfigure.WindowLimitProperties.PREFIX;
+import static dev.windowlimit.internal.properties.WindowLimitProperties.PREFIX;
 
-import dev.windowlimit.autoconfigure.WindowLimitProperties.OverrideProperties;
 import dev.windowlimit.internal.config.Section;
+import dev.windowlimit.internal.properties.WindowLimitProperties.OverrideProperties;
 import java.lang.reflect.RecordComponent;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -61,10 +61,8 @@ final class StrictBinder {
           .orElseGet(() -> new Binder(List.of()).bindOrCreate(PREFIX, WindowLimitProperties.class));
     } catch (BindException e) {
       // The cause stays behind: its message quotes values, which may be recipients.
-      throw TOP.mistake(
-          e.getName().toString(),
-          "cannot be read",
-          "Check its form, and that a list's positions start at 0 and have no gaps.");
+      String remedy = "Check its form, and that a list's positions start at 0 and have no gaps.";
+      throw TOP.mistake(e.getName().toString(), "cannot be read", remedy);
     }
   }
 
@@ -126,17 +124,13 @@ final class StrictBinder {
 
   private void checkName(String path, String name) {
     if (!NAME.matcher(name).matches()) {
-      throw TOP.mistake(
-          path,
-          "has the name '" + name + "'",
-          "Use lower-case letters a to z, digits and dashes, and start with a letter.");
+      String remedy = "Use lower-case letters a to z, digits and dashes, and start with a letter.";
+      throw TOP.mistake(path, "has the name '" + name + "'", remedy);
     }
     String other = paths.putIfAbsent(Section.relaxed(path), name);
     if (other != null && !other.equals(name)) {
-      throw TOP.mistake(
-          path,
-          "differs from '" + other + "' only in dashes, so Spring would merge the two",
-          "Rename one.");
+      String problem = "differs from '" + other + "' only in dashes, so Spring would merge the two";
+      throw TOP.mistake(path, problem, "Rename one.");
     }
   }
 
@@ -154,19 +148,13 @@ final class StrictBinder {
           ? "Write a value in quotes, or a list of them."
           : "Write a single value, in quotes if it has a colon.";
     }
-    String keys =
-        String.join(", ", components(shape.isRecord() ? shape : lastGeneric(type)).keySet());
+    Class<?> entry =
+        shape.isRecord() ? shape : type.getGeneric(shape == Map.class ? 1 : 0).toClass();
+    String keys = " keys from: " + String.join(", ", components(entry).keySet()) + ".";
     if (shape == List.class) {
-      return "Write a list: start each entry with '- ', and give it keys from: " + keys + ".";
+      return "Write a list: start each entry with '- ', and give it" + keys;
     }
-    return (shape == Map.class ? "Write names under it, each with" : "Give it")
-        + " keys from: "
-        + keys
-        + ".";
-  }
-
-  private static Class<?> lastGeneric(ResolvableType type) {
-    return type.getGeneric(type.getGenerics().length - 1).toClass();
+    return (shape == Map.class ? "Write names under it, each with" : "Give it") + keys;
   }
 
   private static Map<String, RecordComponent> components(Class<?> shape) {
