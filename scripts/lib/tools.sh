@@ -118,6 +118,10 @@ provide_promtool() {
   provide promtool deb:prometheus deb:promtool brew:prometheus
 }
 
+provide_luacheck() {
+  provide luacheck apt:lua-check brew:luacheck
+}
+
 # java_home VERSION: prints the home of a JDK of that major version, installing one if need be.
 java_home() {
   local home bin

@@ -6,7 +6,6 @@ import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.queue.Batch;
 import dev.windowlimit.internal.queue.Forecast;
 import dev.windowlimit.internal.redis.Call;
-import dev.windowlimit.internal.redis.Exchange;
 import dev.windowlimit.internal.redis.Reply;
 import dev.windowlimit.internal.redis.Session;
 import java.util.concurrent.CompletableFuture;
@@ -31,7 +30,8 @@ final class CallSender {
   }
 
   /** A call from when it is put together until it is answered, however often it is sent. */
-  record Pending(Exchange exchange, CostCalculator calculator, Batch batch, long issuedAtMicros) {}
+  record Pending(
+      Session.EncodedCall exchange, CostCalculator calculator, Batch batch, long issuedAtMicros) {}
 
   private final Services services;
   private final Session session;
@@ -57,7 +57,8 @@ final class CallSender {
   }
 
   void start(Call call, CostCalculator calculator, Batch batch, long now) {
-    Exchange exchange = session.begin(calculator.rules(), call, services.clock().wallTime());
+    Session.EncodedCall exchange =
+        session.begin(calculator.rules(), call, services.clock().wallTime());
     pending = new Pending(exchange, calculator, batch, now);
     send(pending, now);
   }

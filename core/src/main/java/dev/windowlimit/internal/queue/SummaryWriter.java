@@ -61,7 +61,7 @@ public final class SummaryWriter {
       Amount joined = joinedSinceMarks.of(priority);
       List<Mark> current = new ArrayList<>();
       for (Mark mark : marks.get(priority.rank())) {
-        current.add(new Mark(mark.arrival(), mark.behind().plus(joined)));
+        current.add(new Mark(mark.arrivalMicros(), mark.behind().plus(joined)));
       }
       long oldest = tier.isEmpty() ? now : tier.first().arrivedAtMicros;
       tiers.add(new QueueSummary.Tier(oldest, line.totals().of(priority), current));

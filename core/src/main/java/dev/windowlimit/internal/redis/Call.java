@@ -7,9 +7,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One gateway's turn on a channel. Times are microseconds on the gateway's clock.
+ * One gateway's call on a channel. Times are microseconds on the gateway's clock.
  *
- * @param issuedAt when the call was put together
+ * @param issuedAtMicros when the call was put together
  * @param report what became of the permits granted so far
  * @param asks the requests to decide, in their order of service
  * @param queue the gateway's queue, unless it is empty
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param command what to do to the channel as a whole
  */
 public record Call(
-    long issuedAt,
+    long issuedAtMicros,
     Report report,
     List<Ask> asks,
     @Nullable QueueSummary queue,
@@ -28,12 +28,12 @@ public record Call(
    * What became of the permits granted so far.
    *
    * @param sent sent since the last report
-   * @param held still in flight, the stock included
+   * @param held still in flight, the prefetched permits included
    * @param prefetched taken ahead and not yet spent
    * @param corrections to per windows
    * @param openGrants the grants whose per windows may yet need a correction, oldest first
    * @param replies the provider's replies since the last report
-   * @param lag the longest before this call that its sends may count
+   * @param lagMicros the longest before this call that its sends may count
    */
   public record Report(
       Amount sent,
@@ -42,21 +42,20 @@ public record Call(
       List<Correction> corrections,
       List<Long> openGrants,
       Replies replies,
-      long lag) {}
+      long lagMicros) {}
 
   /**
    * How long the provider took to accept some sends.
    *
    * @param count how many were timed
-   * @param took the sum of their times
-   * @param fastest the shortest time
+   * @param tookMicros the sum of their times
+   * @param fastestMicros the shortest time
    */
-  public record Replies(long count, long took, long fastest) {}
+  public record Replies(long count, long tookMicros, long fastestMicros) {}
 
   /**
    * A permit that did not go out within its per window's grace.
    *
-   * @param window the window
    * @param grant the grant that charged it
    * @param sent whether it went out late, or not at all
    */
@@ -65,9 +64,7 @@ public record Call(
   /**
    * A request to decide.
    *
-   * @param priority its priority
-   * @param arrival when it began to wait
-   * @param messages its messages
+   * @param arrivalMicros when it began to wait
    * @param windows its per windows, the queueable ones first
    * @param eligible false if others must go first, so that only its per windows are looked at
    * @param waits whether it keeps its place when there is no room, so that nobody may pass it
@@ -76,7 +73,7 @@ public record Call(
    */
   public record Ask(
       Priority priority,
-      long arrival,
+      long arrivalMicros,
       long messages,
       List<PerWindow> windows,
       boolean eligible,

@@ -42,29 +42,10 @@ final class Connector implements AutoCloseable {
   private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(1);
 
   /** A connection, and the calls that it has not answered in time. */
-  static final class Connection {
-    private final StatefulConnection<byte[], byte[]> handle;
-    private final RedisScriptingAsyncCommands<byte[], byte[]> commands;
-    private final Set<Object> overdue = ConcurrentHashMap.newKeySet();
-
-    Connection(
-        StatefulConnection<byte[], byte[]> handle,
-        RedisScriptingAsyncCommands<byte[], byte[]> commands) {
-      this.handle = handle;
-      this.commands = commands;
-    }
-
-    StatefulConnection<byte[], byte[]> handle() {
-      return handle;
-    }
-
-    RedisScriptingAsyncCommands<byte[], byte[]> commands() {
-      return commands;
-    }
-
-    Set<Object> overdue() {
-      return overdue;
-    }
+  record Connection(
+      StatefulConnection<byte[], byte[]> handle,
+      RedisScriptingAsyncCommands<byte[], byte[]> commands,
+      Set<Object> overdue) {
 
     /** Does not wait: an I/O thread that has ended would never confirm it. */
     void close() {
@@ -105,10 +86,10 @@ final class Connector implements AutoCloseable {
     if (client instanceof RedisClusterClient cluster) {
       cluster.refreshPartitions();
       var connection = cluster.connect(ByteArrayCodec.INSTANCE);
-      return new Connection(connection, connection.async());
+      return new Connection(connection, connection.async(), ConcurrentHashMap.newKeySet());
     }
     var connection = ((RedisClient) client).connect(ByteArrayCodec.INSTANCE);
-    return new Connection(connection, connection.async());
+    return new Connection(connection, connection.async(), ConcurrentHashMap.newKeySet());
   }
 
   /** Returns once the I/O threads have caught up with what has arrived for them. */
@@ -153,13 +134,13 @@ final class Connector implements AutoCloseable {
         .orElseGet(() -> standaloneOf(application));
   }
 
-  /** A factory that was given its server as a mere RedisConfiguration reports localhost instead. */
+  /** Given a mere RedisConfiguration, a factory reports localhost, and no getter has the user. */
   private static RedisConfiguration standaloneOf(LettuceConnectionFactory application) {
     DirectFieldAccessor fields = new DirectFieldAccessor(application);
-    return fields.isReadableProperty("configuration")
-            && fields.getPropertyValue("configuration")
-                instanceof RedisStandaloneConfiguration given
-        ? given
+    String name = "configuration";
+    Object given = fields.isReadableProperty(name) ? fields.getPropertyValue(name) : null;
+    return given instanceof RedisStandaloneConfiguration server
+        ? server
         : application.getStandaloneConfiguration();
   }
 
@@ -198,13 +179,9 @@ final class Connector implements AutoCloseable {
     }
     theirs.getClientName().ifPresent(builder::clientName);
     theirs.getRedisCredentialsProviderFactory().ifPresent(builder::redisCredentialsProviderFactory);
-    ClientOptions options =
-        theirs
-            .getClientOptions()
-            .orElseGet(
-                application.isClusterAware()
-                    ? ClusterClientOptions::create
-                    : ClientOptions::create);
+    boolean cluster = application.isClusterAware();
+    ClientOptions plain = cluster ? ClusterClientOptions.create() : ClientOptions.create();
+    ClientOptions options = theirs.getClientOptions().orElse(plain);
     return builder
         .clientResources(resources)
         .commandTimeout(CONNECT_TIMEOUT)

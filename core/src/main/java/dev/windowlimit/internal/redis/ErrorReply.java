@@ -23,11 +23,7 @@ public final class ErrorReply extends RedisCommandExecutionException {
   /** An unknown AUTH or HELLO is echoed with its password. */
   private static final Pattern ECHO = Pattern.compile("(?is),? with args beginning.*");
 
-  private record Remedy(Pattern error, String advice) {
-    Remedy(String error, String advice) {
-      this(Pattern.compile(error), advice);
-    }
-  }
+  private record Remedy(String errorPattern, String advice) {}
 
   /** The first that matches. Redis 6.2 puts an error of a script behind a text of its own. */
   private static final List<Remedy> REMEDIES =
@@ -72,12 +68,10 @@ public final class ErrorReply extends RedisCommandExecutionException {
   /** How many of a failure's causes are looked at. They can form a circle. */
   private static final int MAX_CAUSES = 100;
 
-  private final String text;
   private final String command;
 
   private ErrorReply(String text, String otherwise) {
     super(text);
-    this.text = text;
     command = find(NAMED_COMMAND, text).map(it -> it.toUpperCase(Locale.ROOT)).orElse(otherwise);
   }
 
@@ -88,7 +82,7 @@ public final class ErrorReply extends RedisCommandExecutionException {
         text,
         find(SCRIPT_LINE, text)
             .map(number -> Math.max(0, Integer.parseInt(number) - 1))
-            .flatMap(before -> new String(script.text(), UTF_8).lines().skip(before).findFirst())
+            .flatMap(before -> new String(script.text, UTF_8).lines().skip(before).findFirst())
             .flatMap(line -> find(LUA_CALL, line))
             .orElse(command));
   }
@@ -121,10 +115,9 @@ public final class ErrorReply extends RedisCommandExecutionException {
   /** What the operator can do, as whole sentences. */
   public String remedy() {
     return REMEDIES.stream()
-        .filter(remedy -> remedy.error().matcher(text).find())
+        .filter(remedy -> Pattern.compile(remedy.errorPattern()).matcher(getMessage()).find())
         .findFirst()
-        .map(
-            remedy -> String.format(Locale.ROOT, remedy.advice(), command.toLowerCase(Locale.ROOT)))
+        .map(found -> String.format(Locale.ROOT, found.advice(), command.toLowerCase(Locale.ROOT)))
         .orElse("See Redis's own log.");
   }
 

@@ -1,9 +1,11 @@
 package dev.windowlimit.internal.redis;
 
+import dev.windowlimit.internal.model.Amount;
 import dev.windowlimit.internal.model.Rule;
 import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.policy.Priority;
 import java.util.Arrays;
+import java.util.Collection;
 
 /**
  * What occupies one window, and when each part leaves it. Times are microseconds on the gateway's
@@ -12,36 +14,69 @@ import java.util.Arrays;
 public final class Occupancy {
 
   /** Later than any wait, and far from overflow. */
-  private static final long FAR = Long.MAX_VALUE / 4;
+  private static final long FAR_MICROS = Long.MAX_VALUE / 4;
+
+  /** Sends that are logged together, at a time on the script's clock. */
+  record Entry(long timeMicros, long amount) {}
+
+  /**
+   * One moment on both clocks. The script ran after the call was issued, so converted times are
+   * early by the way there: a call made at such a time reaches Redis just when it is due. The lag,
+   * and what silent gateways hold until their leases end, say when permits in flight can leave.
+   */
+  record Moment(
+      long localMicros, long scriptMicros, long lagMicros, Amount silent, long silentUntilMicros) {
+    long toLocal(long scriptTime) {
+      return scriptTime - scriptMicros + localMicros;
+    }
+  }
 
   private final Rule rule;
-  private final long[] freeAt;
+  private final long[] freeAtMicros;
   private final long[] freedBy;
-  private final int size;
-  private final long used;
-  private final long paceAt;
-  private final long newSendFreeAt;
+  private int size;
+  private long used;
+  private final long paceAtMicros;
+  private final long newSendFreeAtMicros;
 
   /** The part that gateways hold which may be dead, and when it is free if they are. */
   private final long stuck;
 
-  private final long stuckFreeAt;
+  private final long stuckFreeAtMicros;
 
-  private Occupancy(Builder builder, long paceAt) {
-    this.rule = builder.rule;
-    this.freeAt = builder.freeAt;
-    this.freedBy = builder.freedBy;
-    this.size = builder.size;
-    this.used = builder.total;
-    this.paceAt = paceAt;
-    this.newSendFreeAt = builder.newSendFreeAt;
-    Reply.Silent silent = builder.moment.silent();
-    this.stuck = Math.min(builder.inFlight, silent.held().in(rule.limit().counts()));
-    this.stuckFreeAt =
-        builder.moment.toLocal(rule.freeAtMicros(silent.leasesEnd(), builder.periodEnd));
+  /** Takes a log's entries, oldest first, and the permits in flight that are in no log. */
+  Occupancy(Rule rule, long periodEnd, Moment moment, Collection<Entry> log, long held, long pace) {
+    this.rule = rule;
+    freeAtMicros = new long[log.size() + 1];
+    freedBy = new long[log.size() + 1];
+    long inFlight = held;
+    for (Entry entry : log) {
+      long free = moment.toLocal(rule.freeAtMicros(entry.timeMicros(), periodEnd));
+      if (free <= moment.localMicros()) {
+        // The script keeps an overdue entry only while its permit is in flight.
+        inFlight += entry.amount();
+      } else {
+        add(free, entry.amount());
+      }
+    }
+    if (inFlight > 0) {
+      long earliestSend = moment.scriptMicros() - (rule.isCalendar() ? 0 : moment.lagMicros());
+      add(moment.toLocal(rule.freeAtMicros(earliestSend, periodEnd)), inFlight);
+    }
+    paceAtMicros = moment.toLocal(pace);
+    newSendFreeAtMicros = moment.toLocal(rule.freeAtMicros(moment.scriptMicros(), periodEnd));
+    stuck = Math.min(inFlight, moment.silent().in(rule.limit().counts()));
+    stuckFreeAtMicros = moment.toLocal(rule.freeAtMicros(moment.silentUntilMicros(), periodEnd));
   }
 
-  /** The window's rule. */
+  private void add(long free, long amount) {
+    if (size == 0 || free > freeAtMicros[size - 1]) {
+      freeAtMicros[size++] = free;
+    }
+    used += amount;
+    freedBy[size - 1] = used;
+  }
+
   public Rule rule() {
     return rule;
   }
@@ -60,7 +95,7 @@ public final class Occupancy {
   /** When more room next becomes free. */
   public long nextFreeAtMicros(long now) {
     int left = leftBy(now);
-    return left < size ? freeAt[left] : newSendFreeAt;
+    return left < size ? freeAtMicros[left] : newSendFreeAtMicros;
   }
 
   /**
@@ -81,8 +116,8 @@ public final class Occupancy {
     }
     long rest = rule.capacity(priority) - stuck;
     return cost > rest
-        ? stuckFreeAt
-        : Math.min(stuckFreeAt, fitAtMicros(from, rest, used - stuck, ahead, cost));
+        ? stuckFreeAtMicros
+        : Math.min(stuckFreeAtMicros, fitAtMicros(from, rest, used - stuck, ahead, cost));
   }
 
   private long fitAtMicros(long from, long capacity, long taken, long ahead, long cost) {
@@ -91,75 +126,26 @@ public final class Occupancy {
     long fit = from;
     if (mustLeave > 0) {
       int found = Arrays.binarySearch(freedBy, 0, size, mustLeave);
-      fit = Math.max(from, freeAt[found >= 0 ? found : -found - 1]);
+      fit = Math.max(from, freeAtMicros[found >= 0 ? found : -found - 1]);
     }
     if (windows > 0) {
       long next =
-          rule.isCalendar() && fit < newSendFreeAt ? newSendFreeAt : fit + rule.spanMicros();
-      fit = next + (long) Math.min((double) FAR, (windows - 1.0) * (double) rule.spanMicros());
+          rule.isCalendar() && fit < newSendFreeAtMicros
+              ? newSendFreeAtMicros
+              : fit + rule.spanMicros();
+      fit =
+          next + (long) Math.min((double) FAR_MICROS, (windows - 1.0) * (double) rule.spanMicros());
     }
     if (rule.limit().pace()) {
-      long paced = (long) Math.min((double) FAR, (double) ahead * rule.intervalMicros());
-      fit = Math.max(fit, Math.max(paceAt, from - Timing.CATCH_UP_MICROS) + paced);
+      long paced = (long) Math.min((double) FAR_MICROS, (double) ahead * rule.intervalMicros());
+      fit = Math.max(fit, Math.max(paceAtMicros, from - Timing.CATCH_UP_MICROS) + paced);
     }
     return fit;
   }
 
   /** The number of parts that have left by this time. */
   private int leftBy(long now) {
-    int found = Arrays.binarySearch(freeAt, 0, size, now);
+    int found = Arrays.binarySearch(freeAtMicros, 0, size, now);
     return found >= 0 ? found + 1 : -found - 1;
-  }
-
-  /** Takes a log's entries, oldest first, on the script's clock. */
-  static final class Builder {
-    private final Rule rule;
-    private final long periodEnd;
-    private final Reply.Moment moment;
-    private final long newSendFreeAt;
-    private final long[] freeAt;
-    private final long[] freedBy;
-    private int size;
-    private long total;
-    private long inFlight;
-
-    Builder(Rule rule, long periodEnd, Reply.Moment moment, int entries) {
-      this.rule = rule;
-      this.periodEnd = periodEnd;
-      this.moment = moment;
-      this.newSendFreeAt = moment.toLocal(rule.freeAtMicros(moment.script(), periodEnd));
-      this.freeAt = new long[entries + 1];
-      this.freedBy = new long[entries + 1];
-    }
-
-    void logged(long time, long amount) {
-      long free = moment.toLocal(rule.freeAtMicros(time, periodEnd));
-      if (free <= moment.local()) {
-        // The script keeps an overdue entry only while its permit is in flight.
-        inFlight(amount);
-      } else {
-        add(free, amount);
-      }
-    }
-
-    void inFlight(long amount) {
-      inFlight += amount;
-    }
-
-    Occupancy build(long paceAt) {
-      if (inFlight > 0) {
-        long earliestSend = moment.script() - (rule.isCalendar() ? 0 : moment.lag());
-        add(moment.toLocal(rule.freeAtMicros(earliestSend, periodEnd)), inFlight);
-      }
-      return new Occupancy(this, moment.toLocal(paceAt));
-    }
-
-    private void add(long free, long amount) {
-      if (size == 0 || free > freeAt[size - 1]) {
-        freeAt[size++] = free;
-      }
-      total += amount;
-      freedBy[size - 1] = total;
-    }
   }
 }

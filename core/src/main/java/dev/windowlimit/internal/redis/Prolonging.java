@@ -4,7 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.windowlimit.internal.model.Keys;
 import dev.windowlimit.internal.model.Limit;
+import io.lettuce.core.RedisException;
 import java.time.Duration;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import reactor.core.publisher.Mono;
@@ -24,12 +27,10 @@ public final class Prolonging {
   /** Walks over the limit's keys in the background, a few hundred to a call. */
   public static void start(ScriptRunner redis, Keys keys, Limit limit, Duration life) {
     String pattern = keys.perPrefix(limit).replaceAll("[\\\\*?\\[\\]]", "\\\\$0") + "*";
-    step(redis, keys, FIRST_AND_LAST_CURSOR, pattern, life)
-        .expand(
-            cursor ->
-                cursor.equals(FIRST_AND_LAST_CURSOR)
-                    ? Mono.empty()
-                    : step(redis, keys, cursor, pattern, life))
+    Function<String, Mono<String>> step =
+        cursor -> step(redis, keys, cursor, pattern, "" + life.toMillis());
+    step.apply(FIRST_AND_LAST_CURSOR)
+        .expand(cursor -> cursor.equals(FIRST_AND_LAST_CURSOR) ? Mono.empty() : step.apply(cursor))
         .subscribe(
             null,
             error ->
@@ -39,21 +40,13 @@ public final class Prolonging {
                         .formatted(limit.name(), error.getMessage())));
   }
 
-  private static Mono<String> step(
-      ScriptRunner redis, Keys keys, String cursor, String pattern, Duration life) {
+  private static Mono<String> step(ScriptRunner redis, Keys keys, String... texts) {
     byte[][] names = {keys.state().getBytes(UTF_8)};
-    byte[][] arguments = {
-      cursor.getBytes(UTF_8),
-      pattern.getBytes(UTF_8),
-      Long.toString(life.toMillis()).getBytes(UTF_8)
-    };
+    byte[][] arguments = Stream.of(texts).map(text -> text.getBytes(UTF_8)).toArray(byte[][]::new);
     return Mono.fromCompletionStage(() -> redis.run(Script.PROLONG, names, arguments))
         .retryWhen(WHILE_IT_MATTERS)
         .map(reply -> new String(reply, UTF_8))
         .flatMap(
-            reply ->
-                reply.matches("\\d+")
-                    ? Mono.just(reply)
-                    : Mono.error(new IllegalStateException(reply)));
+            text -> text.matches("\\d+") ? Mono.just(text) : Mono.error(new RedisException(text)));
   }
 }

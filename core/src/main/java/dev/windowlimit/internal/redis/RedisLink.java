@@ -4,6 +4,7 @@ import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.RedisNoScriptException;
 import io.lettuce.core.ScriptOutputType;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -104,14 +105,8 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
     firstAttempt.complete(null);
     pending.forEach(Pending::failAsClosed);
     // Left to the client, a Cluster's connections are closed twice, with a warning for each.
-    Connector.Connection last = connection;
-    if (last != null) {
-      last.handle().close();
-    }
-    Connector open = connector;
-    if (open != null) {
-      open.close();
-    }
+    Optional.ofNullable(connection).ifPresent(last -> last.handle().close());
+    Optional.ofNullable(connector).ifPresent(Connector::close);
   }
 
   private static Scheduler blockingThread(String name) {
@@ -121,10 +116,7 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
   private void tick() {
     try {
       if (firstAttempt.isDone() && !pending.isEmpty()) {
-        Connector open = connector;
-        if (open != null) {
-          guarded(open::awaitIo);
-        }
+        Optional.ofNullable(connector).ifPresent(open -> guarded(open::awaitIo));
         pending.forEach(call -> guarded(call::tick));
       }
     } finally {
@@ -177,7 +169,8 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
     reconnecting.set(false);
     firstAttempt.complete(null);
     if (old != null && !keepsOld) {
-      guarded(() -> retire(old));
+      // The calls on it get time to be answered.
+      guarded(() -> connecting.schedule(old::close, timeout.toNanos(), TimeUnit.NANOSECONDS));
     }
     if (opened == null) {
       reconnect();
@@ -185,11 +178,6 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
       pending.forEach(Pending::send);
       guarded(connectListener);
     }
-  }
-
-  /** Gives the calls on it time to be answered. */
-  private void retire(Connector.Connection old) {
-    connecting.schedule(old::close, timeout.toNanos(), TimeUnit.NANOSECONDS);
   }
 
   private Connector.@Nullable Connection tryConnect() {
@@ -246,8 +234,8 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
       try {
         CompletionStage<byte[]> sent =
             withText
-                ? to.commands().eval(script.text(), ScriptOutputType.VALUE, keys, arguments)
-                : to.commands().evalsha(script.digest(), ScriptOutputType.VALUE, keys, arguments);
+                ? to.commands().eval(script.text, ScriptOutputType.VALUE, keys, arguments)
+                : to.commands().evalsha(script.digest, ScriptOutputType.VALUE, keys, arguments);
         sent.whenComplete((bytes, error) -> received(to, bytes, named(error, withText)));
       } catch (Throwable e) {
         received(to, null, e);

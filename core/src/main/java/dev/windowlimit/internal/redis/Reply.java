@@ -3,7 +3,6 @@ package dev.windowlimit.internal.redis;
 import dev.windowlimit.internal.model.Amount;
 import dev.windowlimit.internal.model.PerWindow;
 import dev.windowlimit.internal.model.Rule;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param gracesMicros for each rule, how long after the call a send needs no correction
  * @param verdicts one for each ask
  * @param prefetched the permits that the gateway may keep ahead
- * @param prefetchChange what that is more than the stock reported; negative to give some back
+ * @param prefetchChange what that is more than was reported; negative to give some back
  * @param lagMicros how long before its reply a send counts
  * @param freedAtMicros changes whenever a caller's window gets room back, by a reset or an unused
  *     permit
@@ -54,24 +53,5 @@ public record Reply(
 
     static final Verdict DENIED = new Verdict(false, null, 0, 0);
     static final Verdict GRANTED = new Verdict(true, null, 0, 0);
-  }
-
-  /**
-   * One moment on both clocks. The script ran after the call was issued, so converted times are
-   * early by the way there: a call made at such a time reaches Redis just when it is due. The lag
-   * and the silent gateways of that moment say when the permits in flight can leave their windows.
-   */
-  record Moment(long script, long local, long lag, Silent silent) {
-
-    long toLocal(long scriptTime) {
-      return scriptTime - script + local;
-    }
-  }
-
-  /** What gateways that may be dead hold, and when their leases end, on the script's clock. */
-  record Silent(Amount held, long leasesEnd) {}
-
-  static Amount readAmount(ByteBuffer in) {
-    return new Amount(Bytes.readNumber(in), Bytes.readNumber(in));
   }
 }

@@ -1,14 +1,14 @@
 package dev.windowlimit.internal.redis;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
-import dev.windowlimit.internal.model.Amount;
 import dev.windowlimit.internal.model.ChannelRules;
 import dev.windowlimit.internal.model.Keys;
 import dev.windowlimit.internal.model.Rule;
 import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
@@ -18,73 +18,66 @@ import java.util.concurrent.ThreadLocalRandom;
  */
 public final class Session {
 
-  /** Taken here so that the file is read at start-up, and not on the limiter's thread. */
+  /** Taken here so that the files are read at start-up, and not on the limiter's thread. */
   private final Script script = Script.WINDOW;
 
   private final Keys keys;
-  private final byte[] gatewayId;
-  private final Map<String, LogCopy> copies = new HashMap<>();
+  private final String gatewayId = Long.toHexString(ThreadLocalRandom.current().nextLong());
+  private final Map<String, Deque<Occupancy.Entry>> logCopies = new HashMap<>();
   private long sequence;
-  private long lastSeen;
+  private long lastSeenMicros;
   private String server = "";
 
   /** Starts a conversation under a new gateway id. */
   public Session(Keys keys) {
     this.keys = keys;
-    this.gatewayId = Long.toHexString(ThreadLocalRandom.current().nextLong()).getBytes(US_ASCII);
   }
 
   /** Encodes the next call. {@code now} only has to be in the right day or the one beside it. */
-  public Exchange begin(ChannelRules rules, Call call, Instant now) {
+  public EncodedCall begin(ChannelRules rules, Call call, Instant now) {
     sequence++;
-    return new Exchange(this, rules, call, now);
+    return new EncodedCall(new CallEncoder(rules, call, this::logCopy, now));
   }
 
-  Script script() {
-    return script;
+  /** The gateway keeps a copy of each shared log, so that a reply carries only the new entries. */
+  private Deque<Occupancy.Entry> logCopy(Rule shared) {
+    return logCopies.computeIfAbsent(shared.limit().name(), name -> new ArrayDeque<>());
   }
 
-  Keys keys() {
-    return keys;
-  }
+  /** The session's current call, until it is answered. */
+  public final class EncodedCall {
+    private final CallEncoder encoder;
+    private boolean onlyReport;
 
-  byte[] gatewayId() {
-    return gatewayId;
-  }
-
-  LogCopy copyOf(Rule shared) {
-    return copies.computeIfAbsent(shared.limit().name(), name -> new LogCopy());
-  }
-
-  byte[] knownServer() {
-    return server.getBytes(US_ASCII);
-  }
-
-  byte[] header(ChannelRules rules, Call call, Call.Command command, long now) {
-    Bytes out = new Bytes().number(sequence).number(lastSeen).number(rules.shared().size());
-    out.number(rules.longestSpanMicros()).number(rules.recoveryMicros());
-    out.number(Math.max(0, command.pauseUntilMicros() - now));
-    out.number(command.resume() ? 1 : 0).number(command.reset() ? 1 : 0);
-    Call.Report report = call.report();
-    for (Amount amount :
-        new Amount[] {report.sent(), report.held(), report.prefetched(), call.wantedPrefetch()}) {
-      out.number(amount.messages()).number(amount.requests());
+    private EncodedCall(CallEncoder encoder) {
+      this.encoder = encoder;
     }
-    Call.Replies replies = report.replies();
-    out.number(rules.shortestWindowMicros()).number(report.lag());
-    out.number(replies.count()).number(replies.took()).number(replies.fastest());
-    return out.toArray();
-  }
 
-  void answered(String byServer, long scriptTime) {
-    server = byServer;
-    lastSeen = scriptTime;
-  }
+    /** Sends the call, for the first time or again. */
+    public CompletionStage<byte[]> send(ScriptRunner runner, long nowMicros) {
+      byte[][] arguments =
+          encoder.arguments(gatewayId, server, sequence, lastSeenMicros, nowMicros, onlyReport);
+      return runner.run(script, encoder.keys(keys, onlyReport), arguments);
+    }
 
-  /** A Redis that was away before this gateway ever reached it may have just lost its history. */
-  void failed() {
-    if (lastSeen == 0) {
-      server = "unreachable";
+    /**
+     * Notes that Redis did not answer. From now on the call carries only its report, since nobody
+     * waits for the rest. If it was carried out all the same, the reply shows what it granted.
+     */
+    public void failed() {
+      onlyReport = true;
+      // A Redis that was away before this gateway ever reached it may have just lost its history.
+      if (lastSeenMicros == 0) {
+        server = "unreachable";
+      }
+    }
+
+    /** Reads the reply to the call as it was sent at that time. */
+    public Reply read(byte[] reply, long sentAtMicros) {
+      ReplyDecoder decoder = new ReplyDecoder(encoder, reply, sentAtMicros);
+      server = decoder.server;
+      lastSeenMicros = decoder.moment.scriptMicros();
+      return decoder.reply;
     }
   }
 }

@@ -2,12 +2,17 @@ package dev.windowlimit.internal.redis;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.Keys;
 import dev.windowlimit.internal.model.Limit;
 import dev.windowlimit.policy.Rate;
+import dev.windowlimit.testing.ChildProcess;
 import io.lettuce.core.cluster.SlotHash;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
@@ -15,20 +20,48 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What proxies that inspect scripts, and Cluster, demand. */
+/** What luacheck, proxies that inspect scripts, and Cluster demand. */
 class ScriptTextTest {
 
   @Test
   void everyCallNamesItsCommandAndItsKeyInPlace() {
     List<String> calls =
         Pattern.compile("redis\\.p?call.*")
-            .matcher(new String(Script.WINDOW.text(), ISO_8859_1))
+            .matcher(new String(Script.WINDOW.text, ISO_8859_1))
             .results()
             .map(MatchResult::group)
             .toList();
     assertThat(calls)
         .isNotEmpty()
         .allMatch(call -> call.matches("redis\\.p?call\\(('TIME'|'INFO'|'[A-Z]+', KEYS\\[).*"));
+  }
+
+  @Test
+  void theScriptsAreAscii() {
+    assertThat(new String(Script.WINDOW.text, ISO_8859_1)).matches("\\p{ASCII}+");
+    assertThat(new String(Script.PROLONG.text, ISO_8859_1)).matches("\\p{ASCII}+");
+  }
+
+  /** The joined text is checked, so that a name is followed from one part to another. */
+  @Test
+  void luacheckFindsNothing() throws IOException {
+    assertThat(luacheck(Script.WINDOW.text)).contains("0 warnings / 0 errors");
+    assertThat(luacheck(Script.PROLONG.text)).contains("0 warnings / 0 errors");
+  }
+
+  @Test
+  void luacheckFailsOnUnusedAndUndefinedNames() {
+    assertThatThrownBy(() -> luacheck("local idle = 1 return missing".getBytes(ISO_8859_1)))
+        .hasMessageContainingAll("unused variable 'idle'", "undefined variable 'missing'");
+  }
+
+  /** Leaves the text in the build's folder, where the line of a warning can be looked up. */
+  private static String luacheck(byte[] text) throws IOException {
+    Path file = Files.write(Files.createTempFile(Path.of("target"), "linted-", ".lua"), text);
+    String options =
+        "--no-config --no-color --std lua51 --max-line-length 110"
+            + " --read-globals redis struct KEYS ARGV";
+    return ChildProcess.run(("luacheck " + file + " " + options).split(" ", -1));
   }
 
   @ParameterizedTest

@@ -24,7 +24,7 @@ public final class SuppliedTimeRedis {
   public static byte[] run(Script script, byte[][] keys, byte[][] arguments, long epochMicros) {
     byte[][] withTime = Arrays.copyOf(arguments, arguments.length + 1);
     withTime[arguments.length] = Long.toString(epochMicros).getBytes(US_ASCII);
-    String digest = DIGESTS.computeIfAbsent(script, first -> REDIS.scriptLoad(first.text()));
+    String digest = DIGESTS.computeIfAbsent(script, first -> REDIS.scriptLoad(first.text));
     return REDIS.evalsha(digest, ScriptOutputType.VALUE, keys, withTime);
   }
 

@@ -1,0 +1,34 @@
+-- The reply, as one string.
+
+local function replyTo(call, channel, gateways, rules, shared, per, outcome, replayed)
+  local REPLY_HEADER, OTHER_QUEUE, SHARED_WINDOW = '>BddddddddddddI4c0I4c0I4', '>dI4c0', '>ddI4c0'
+  local held = plus(call.held, gateways.othersHeld.messages, gateways.othersHeld.requests)
+  local silent, prefetched = gateways.silent, gateways.othersPrefetched
+  local reply = {
+    encode(REPLY_HEADER, replayed and 1 or 0, channel.now, channel.lagMicros,
+      silent.messages, silent.requests, gateways.silentUntil,
+      channel.freedAt, channel.pausedUntil, channel.closedUntil, held.messages, held.requests,
+      prefetched.messages + call.prefetched.messages, prefetched.requests + call.prefetched.requests,
+      #channel.server, channel.server, #outcome, outcome, #gateways.queues),
+  }
+  for i = 1, #gateways.queues do
+    local queue = gateways.queues[i]
+    reply[#reply + 1] = encode(OTHER_QUEUE, queue.seenAt, #queue.summary, queue.summary)
+  end
+  for i = 1, #rules do
+    local window = shared[i]
+    reply[#reply + 1] = encode(NUMBER, rules[i].periodEnd)
+    if window then
+      local oldest = window.head and decode(NUMBER, window.head) or 0
+      reply[#reply + 1] = encode(SHARED_WINDOW, window.paceAt, oldest, #window.tail, concat(window.tail))
+    end
+  end
+  if per then
+    local SHOWN_WINDOW, size, logs = '>I4I4', #reply, per.logs
+    for window in pairs(per.shown) do
+      size = size + 2
+      reply[size - 1], reply[size] = encode(SHOWN_WINDOW, window, #logs[window]), logs[window]
+    end
+  end
+  return concat(reply)
+end
