@@ -119,7 +119,7 @@ provide_promtool() {
 }
 
 provide_luacheck() {
-  provide luacheck apt:lua-check brew:luacheck
+  provide luacheck apt:lua-check
 }
 
 # java_home VERSION: prints the home of a JDK of that major version, installing one if need be.
