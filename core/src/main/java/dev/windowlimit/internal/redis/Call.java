@@ -47,7 +47,6 @@ public record Call(
   /**
    * How long the provider took to accept some sends.
    *
-   * @param count how many were timed
    * @param tookMicros the sum of their times
    * @param fastestMicros the shortest time
    */

@@ -45,13 +45,7 @@ final class Connector implements AutoCloseable {
   record Connection(
       StatefulConnection<byte[], byte[]> handle,
       RedisScriptingAsyncCommands<byte[], byte[]> commands,
-      Set<Object> overdue) {
-
-    /** Does not wait: an I/O thread that has ended would never confirm it. */
-    void close() {
-      var unused = handle.closeAsync();
-    }
-  }
+      Set<Object> overdue) {}
 
   private final ClientResources resources;
   private final LettuceConnectionFactory factory;

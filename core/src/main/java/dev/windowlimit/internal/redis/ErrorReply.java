@@ -77,10 +77,9 @@ public final class ErrorReply extends RedisCommandExecutionException {
 
   /** The answer to a script. Redis 6.2 and 7.0 give only the line of a denied command. */
   static ErrorReply to(String command, Script script, Throwable error) {
-    String text = textOf(error);
     return new ErrorReply(
-        text,
-        find(SCRIPT_LINE, text)
+        textOf(error),
+        find(SCRIPT_LINE, textOf(error))
             .map(number -> Math.max(0, Integer.parseInt(number) - 1))
             .flatMap(before -> new String(script.text, UTF_8).lines().skip(before).findFirst())
             .flatMap(line -> find(LUA_CALL, line))

@@ -17,8 +17,7 @@ public record QueueSummary(List<Tier> tiers) {
    * The waiters of one priority.
    *
    * @param oldestMicros the first one's arrival
-   * @param total all of them
-   * @param marks a sample of them, oldest first
+   * @param marks a sample of the waiters, oldest first
    */
   public record Tier(long oldestMicros, Amount total, List<Mark> marks) {}
 

@@ -1,5 +1,8 @@
 package dev.windowlimit.internal.redis;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.RedisNoScriptException;
 import io.lettuce.core.ScriptOutputType;
@@ -9,7 +12,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
@@ -17,6 +19,7 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
+import reactor.core.Disposables;
 import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
 
@@ -37,6 +40,7 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
   private static final int KEYS_PER_EXTRA_TICK = 500;
 
   private static final long RECONNECT_DELAY_MILLIS = 200;
+  private static final long LONGEST_CONNECT_MILLIS = 10_000;
 
   /** A cold JVM can use up a connection's timeout by loading classes. */
   private static final int FIRST_ATTEMPTS = 3;
@@ -121,7 +125,7 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
       }
     } finally {
       if (!closed) {
-        timer.schedule(this::tick, timeout.toNanos() / TICKS, TimeUnit.NANOSECONDS);
+        timer.schedule(this::tick, timeout.toNanos() / TICKS, NANOSECONDS);
       }
     }
   }
@@ -140,10 +144,10 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
   /** Replaces the connection. The old one serves until then: a Cluster's other shards are fine. */
   private void reconnect() {
     if (!closed && reconnecting.compareAndSet(false, true)) {
-      long sinceLast = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastConnectNanos);
+      long sinceLast = NANOSECONDS.toMillis(System.nanoTime() - lastConnectNanos);
       long delay = Math.max(0, RECONNECT_DELAY_MILLIS - sinceLast);
       try {
-        connecting.schedule(this::connect, delay, TimeUnit.MILLISECONDS);
+        connecting.schedule(this::connect, delay, MILLISECONDS);
       } catch (Throwable e) {
         // No thread could be started. The next call that fails asks again.
         connectFailure = e;
@@ -152,12 +156,12 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
     }
   }
 
+  @SuppressWarnings("FutureReturnValueIgnored")
   private void connect() {
     Connector.Connection old = connection;
     Connector.Connection opened = null;
-    for (int left = firstAttempt.isDone() ? 1 : FIRST_ATTEMPTS;
-        left > 0 && opened == null && !closed;
-        left--) {
+    int attempts = firstAttempt.isDone() ? 1 : FIRST_ATTEMPTS;
+    for (int i = 0; i < attempts && opened == null && !closed; i++) {
       opened = tryConnect();
     }
     // A Redis that takes no new clients may still serve those that it has.
@@ -169,8 +173,8 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
     reconnecting.set(false);
     firstAttempt.complete(null);
     if (old != null && !keepsOld) {
-      // The calls on it get time to be answered.
-      guarded(() -> connecting.schedule(old::close, timeout.toNanos(), TimeUnit.NANOSECONDS));
+      // Its calls get time to be answered. Nobody awaits the close: its I/O thread may be dead.
+      guarded(() -> connecting.schedule(old.handle()::closeAsync, timeout.toNanos(), NANOSECONDS));
     }
     if (opened == null) {
       reconnect();
@@ -181,7 +185,11 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
   }
 
   private Connector.@Nullable Connection tryConnect() {
+    var watchdog = Disposables.swap();
     try {
+      // Lettuce waits for ever if an I/O thread ends while it connects or shuts down.
+      Runnable giveUp = Thread.currentThread()::interrupt;
+      watchdog.update(timer.schedule(giveUp, LONGEST_CONNECT_MILLIS, MILLISECONDS));
       Connector open = connector;
       if (open != null && open.isBroken()) {
         connector = null;
@@ -201,6 +209,9 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
     } catch (Throwable e) {
       connectFailure = e;
       return null;
+    } finally {
+      watchdog.dispose();
+      Thread.interrupted();
     }
   }
 

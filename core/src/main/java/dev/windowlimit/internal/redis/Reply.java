@@ -17,8 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param prefetched the permits that the gateway may keep ahead
  * @param prefetchChange what that is more than was reported; negative to give some back
  * @param lagMicros how long before its reply a send counts
- * @param freedAtMicros changes whenever a caller's window gets room back, by a reset or an unused
- *     permit
+ * @param freedAtMicros changes when a reset or an unused permit gives a per window room back
  * @param pausedUntilMicros the end of the channel's pause
  * @param closedUntilMicros the end of the closure that follows lost history
  * @param shared the shared windows, in the order of their rules
@@ -43,8 +42,7 @@ public record Reply(
   /**
    * The decision on one ask.
    *
-   * @param granted whether it has a permit
-   * @param tightest its fullest per window, if it has a permit and per windows
+   * @param tightest its fullest per window, if it is granted and has any
    * @param used what is in that window now
    * @param nextFreeAtMicros when that window next has more room
    */

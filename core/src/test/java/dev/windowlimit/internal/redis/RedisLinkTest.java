@@ -11,7 +11,11 @@ import io.lettuce.core.resource.ClientResources;
 import io.lettuce.core.resource.NettyCustomizer;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOutboundHandlerAdapter;
+import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
+import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -20,6 +24,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -40,6 +45,7 @@ class RedisLinkTest {
   private final Set<EventLoop> ioThreads = ConcurrentHashMap.newKeySet();
   private final AtomicInteger attempts = new AtomicInteger();
   private volatile Runnable onAttempt = () -> {};
+  private volatile Consumer<Channel> onChannel = channel -> {};
 
   private final ClientResources resources =
       ClientResources.builder()
@@ -54,6 +60,7 @@ class RedisLinkTest {
                 @Override
                 public void afterChannelInitialized(Channel channel) {
                   ioThreads.add(channel.eventLoop());
+                  onChannel.accept(channel);
                 }
               })
           .build();
@@ -160,6 +167,29 @@ class RedisLinkTest {
               thread -> thread.shutdownGracefully(0, 1, TimeUnit.SECONDS).syncUninterruptibly());
       awaitRedis();
     }
+  }
+
+  @Test
+  void givesUpAnAttemptToConnectThatNeverEnds() {
+    ChannelOutboundHandlerAdapter neverConnects =
+        new ChannelOutboundHandlerAdapter() {
+          @Override
+          public void connect(
+              ChannelHandlerContext context,
+              SocketAddress to,
+              SocketAddress from,
+              ChannelPromise done) {}
+        };
+    onChannel =
+        channel -> {
+          if (attempts.get() == 1) {
+            channel.pipeline().addLast(neverConnects);
+          }
+        };
+
+    start();
+
+    assertThat(attempts).hasValueGreaterThan(1);
   }
 
   @Test
