@@ -28,6 +28,8 @@
     <module>gateway-filter</module>
     <module>autoconfigure</module>
     <module>demo-gateway</module>
+    <module>testing/faults</module>
+    <module>testing/adoption</module>
   </modules>
 
   <properties>

@@ -48,7 +48,7 @@ class LibrariesCheck {
   @ParameterizedTest
   @MethodSource("projects")
   void getsTheJarsThatWereBuiltWithSourcesAndJavadocBeside(UserProject project) {
-    assertThat(names(project.windowLimitLibraries())).hasSize(2);
+    assertThat(names(project.windowLimitLibraries())).hasSize(3);
     for (Path jar : project.windowLimitLibraries()) {
       String name = UserProject.name(jar);
       assertThat(jar).hasSameBinaryContentAs(project.installed(name));

@@ -9,14 +9,19 @@ import java.util.List;
 import java.util.Locale;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
-import org.springframework.core.io.ClassPathResource;
+import org.springframework.core.io.Resource;
+import org.springframework.core.io.support.PathMatchingResourcePatternResolver;
 
 class DocumentedRightsTest {
 
   @Test
   void theDocumentedUserMayRunEveryCommandOfTheScript() throws IOException {
-    String script =
-        new ClassPathResource("dev/windowlimit/redis/window.lua").getContentAsString(UTF_8);
+    StringBuilder script = new StringBuilder();
+    for (Resource part :
+        new PathMatchingResourcePatternResolver()
+            .getResources("classpath*:dev/windowlimit/**/*.lua")) {
+      script.append(part.getContentAsString(UTF_8));
+    }
     List<String> needed =
         Pattern.compile("redis\\.p?call\\('(\\w+)'")
             .matcher(script)
@@ -25,6 +30,6 @@ class DocumentedRightsTest {
             .toList();
 
     assertThat(needed).isNotEmpty();
-    assertThat(Standalone.rights(Path.of("..", Table.PAGE)).split("\\s+")).containsAll(needed);
+    assertThat(Standalone.rights(Path.of("../..", Table.PAGE)).split("\\s+")).containsAll(needed);
   }
 }
