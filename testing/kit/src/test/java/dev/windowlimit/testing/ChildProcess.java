@@ -71,6 +71,25 @@ public class ChildProcess implements AutoCloseable {
     }
   }
 
+  /** Writes a line to the program's standard input. */
+  public void writeLine(String line) {
+    try {
+      process.getOutputStream().write((line + "\n").getBytes(UTF_8));
+      process.getOutputStream().flush();
+    } catch (IOException e) {
+      throw new UncheckedIOException("The program takes no input:\n" + log(), e);
+    }
+  }
+
+  /** Ends the program's standard input. */
+  public void closeInput() {
+    try {
+      process.getOutputStream().close();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
   /** Waits until the program has printed the text. */
   public void awaitLog(String text) {
     await(() -> log().contains(text), "'" + text + "'");
