@@ -1,7 +1,6 @@
 package dev.windowlimit.adoption;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.params.provider.Arguments.argumentSet;
 
 import com.jayway.jsonpath.JsonPath;
 import dev.windowlimit.testing.Arrivals;
@@ -19,13 +18,12 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 import reactor.core.publisher.Mono;
 
 /** What each user's gateway does on each Java. Run by scripts/adoption. */
 @ParameterizedClass
-@MethodSource("projectsOnEachJava")
+@MethodSource("dev.windowlimit.adoption.UserProject#gatewaysOnEachJava")
 record BehaviourCheck(UserProject project, Path javaHome) {
   private static RedisServer redis;
   private static Provider provider;
@@ -37,14 +35,6 @@ record BehaviourCheck(UserProject project, Path javaHome) {
   private static UserGateway channels;
 
   private static RedisServer channelsRedis;
-
-  static Stream<Arguments> projectsOnEachJava() {
-    return UserProject.all()
-        .flatMap(
-            project ->
-                Stream.of(System.getProperty("adoption.javas").split(","))
-                    .map(home -> argumentSet(project + ", on " + home, project, Path.of(home))));
-  }
 
   @BeforeParameterizedClassInvocation
   static void start(UserProject project, Path javaHome) {

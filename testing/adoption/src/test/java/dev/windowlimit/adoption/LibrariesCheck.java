@@ -5,31 +5,47 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** What the starter does to a user's class path. Run by scripts/adoption. */
 class LibrariesCheck {
 
-  static List<UserProject> projects() {
-    return UserProject.all().toList();
+  static Stream<UserProject> gateways() {
+    return UserProject.gateways();
   }
 
-  static List<UserProject> projectsWithEveryOptionalLibrary() {
-    return UserProject.all().filter(UserProject::hasActuator).toList();
+  static Stream<UserProject> workers() {
+    return gateways().map(UserProject::worker);
   }
 
-  @ParameterizedTest
-  @MethodSource("projects")
-  void everyLibraryKeepsItsVersion(UserProject project) {
-    List<String> before = names(project.librariesBeforeAdopting());
-
-    assertThat(before).anyMatch(name -> name.startsWith("spring-cloud-gateway-server"));
-    assertThat(names(project.libraries())).containsAll(before);
+  static Stream<UserProject> gatewaysWithEveryOptionalLibrary() {
+    return gateways().filter(UserProject::hasActuator);
   }
 
   @ParameterizedTest
-  @MethodSource("projects")
+  @MethodSource("gateways")
+  void everyLibraryOfAGatewayKeepsItsVersion(UserProject project) {
+    assertVersionsKept(project, "spring-cloud-gateway-server");
+  }
+
+  @ParameterizedTest
+  @MethodSource("workers")
+  void everyLibraryOfAWorkerKeepsItsVersion(UserProject project) {
+    assertVersionsKept(project, "spring-boot-autoconfigure");
+  }
+
+  @ParameterizedTest
+  @MethodSource("workers")
+  void aWorkerGetsNoSpringCloudAndNoWebLibrary(UserProject project) {
+    assertThat(names(project.libraries()))
+        .noneMatch(name -> name.matches("spring-(cloud|web|boot-web|boot-starter-web).*"))
+        .noneMatch(name -> name.matches("(reactor-netty|tomcat|jetty|undertow|jakarta.servlet).*"));
+  }
+
+  @ParameterizedTest
+  @MethodSource({"gateways", "workers"})
   void addsOnlyTheUsersBootAndNoGateway(UserProject project) {
     List<String> added =
         names(project.libraries()).stream()
@@ -46,7 +62,7 @@ class LibrariesCheck {
   }
 
   @ParameterizedTest
-  @MethodSource("projects")
+  @MethodSource({"gateways", "workers"})
   void getsTheJarsThatWereBuiltWithSourcesAndJavadocBeside(UserProject project) {
     assertThat(names(project.windowLimitLibraries())).hasSize(3);
     for (Path jar : project.windowLimitLibraries()) {
@@ -58,11 +74,24 @@ class LibrariesCheck {
   }
 
   @ParameterizedTest
-  @MethodSource("projectsWithEveryOptionalLibrary")
+  @MethodSource("gatewaysWithEveryOptionalLibrary")
   void everyMethodAndFieldInUseExists(UserProject project) throws IOException {
     for (Path jar : project.windowLimitLibraries()) {
       assertThat(Linkage.gaps(jar, project.libraries())).as(project.toString()).isEmpty();
     }
+  }
+
+  @ParameterizedTest
+  @MethodSource("workers")
+  void aWorkerHasAllThatTheCoreUses(UserProject project) throws IOException {
+    assertThat(Linkage.gaps(project.windowLimitLibrary("core"), project.libraries())).isEmpty();
+  }
+
+  private static void assertVersionsKept(UserProject project, String libraryOfItsKind) {
+    List<String> before = names(project.librariesBeforeAdopting());
+
+    assertThat(before).anyMatch(name -> name.startsWith(libraryOfItsKind));
+    assertThat(names(project.libraries())).containsAll(before);
   }
 
   private static List<String> names(List<Path> files) {

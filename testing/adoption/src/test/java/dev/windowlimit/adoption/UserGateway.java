@@ -15,7 +15,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 
-/** A user's project, run with {@code java -jar}. */
+/** A user's gateway, run with {@code java -jar}. */
 final class UserGateway extends ChildProcess {
   private final int port;
 
@@ -28,18 +28,13 @@ final class UserGateway extends ChildProcess {
       UserProject project, Path javaHome, String profile, RedisServer redis, Provider provider) {
     int port = Loopback.freePort();
     return new UserGateway(
-        List.of(
-            javaHome.resolve("bin/java").toString(),
-            // Dozens of gateways are started, and these two make each start cheaper.
-            "-XX:TieredStopAtLevel=1",
-            "-XX:+UseSerialGC",
-            "-jar",
-            project.jar().toString(),
+        project.command(
+            javaHome,
+            redis,
+            provider,
             "--spring.profiles.active=" + profile,
             "--server.address=" + Loopback.HOST,
-            "--server.port=" + port,
-            "--spring.data.redis.url=" + redis.url(),
-            "--provider=" + provider.url()),
+            "--server.port=" + port),
         port);
   }
 
