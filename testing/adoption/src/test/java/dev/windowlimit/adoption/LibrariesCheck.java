@@ -24,6 +24,10 @@ class LibrariesCheck {
     return gateways().filter(UserProject::hasActuator);
   }
 
+  static Stream<UserProject> workersWithEveryOptionalLibrary() {
+    return workers().filter(UserProject::hasActuator);
+  }
+
   @ParameterizedTest
   @MethodSource("gateways")
   void everyLibraryOfAGatewayKeepsItsVersion(UserProject project) {
@@ -85,6 +89,17 @@ class LibrariesCheck {
   @MethodSource("workers")
   void aWorkerHasAllThatTheCoreUses(UserProject project) throws IOException {
     assertThat(Linkage.gaps(project.windowLimitLibrary("core"), project.libraries())).isEmpty();
+  }
+
+  @ParameterizedTest
+  @MethodSource("workersWithEveryOptionalLibrary")
+  void aWorkerHasAllThatTheStarterUsesButTheGateway(UserProject project) throws IOException {
+    Path starter = project.windowLimitLibrary("spring-boot-starter");
+    String[] gateway = {
+      "org.springframework.cloud", "org.springframework.http", "org.springframework.web"
+    };
+
+    assertThat(Linkage.gaps(starter, project.libraries(), gateway)).isEmpty();
   }
 
   private static void assertVersionsKept(UserProject project, String libraryOfItsKind) {

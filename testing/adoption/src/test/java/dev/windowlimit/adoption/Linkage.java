@@ -30,7 +30,9 @@ final class Linkage {
 
   private Linkage() {}
 
-  static Set<String> gaps(Path jar, List<Path> classPath) throws IOException {
+  /** A use that fails only for want of a class in one of the excused packages is no gap. */
+  static Set<String> gaps(Path jar, List<Path> classPath, String... excusedPackages)
+      throws IOException {
     List<URL> urls = new ArrayList<>();
     for (Path library : classPath) {
       urls.add(library.toUri().toURL());
@@ -43,7 +45,7 @@ final class Linkage {
         if (entry.getName().endsWith(".class")) {
           references(new ClassReader(classes.getInputStream(entry))).stream()
               .filter(reference -> !reference.owner().matches("java\\..*|\\[.*"))
-              .filter(reference -> !resolves(reference, loader))
+              .filter(reference -> !resolves(reference, loader, excusedPackages))
               .forEach(reference -> gaps.add(entry.getName() + " uses " + reference));
         }
       }
@@ -67,11 +69,13 @@ final class Linkage {
     return references;
   }
 
-  private static boolean resolves(Reference reference, ClassLoader loader) {
+  private static boolean resolves(
+      Reference reference, ClassLoader loader, String... excusedPackages) {
     try {
       return has(Class.forName(reference.owner(), false, loader), reference.member());
     } catch (ClassNotFoundException | NoClassDefFoundError absent) {
-      return false;
+      String missing = absent.getMessage().replace('/', '.');
+      return Stream.of(excusedPackages).anyMatch(name -> missing.startsWith(name + "."));
     }
   }
 
