@@ -96,7 +96,10 @@ class LibrariesCheck {
   void aWorkerHasAllThatTheStarterUsesButTheGateway(UserProject project) throws IOException {
     Path starter = project.windowLimitLibrary("spring-boot-starter");
     String[] gateway = {
-      "org.springframework.cloud", "org.springframework.http", "org.springframework.web"
+      "org.springframework.cloud",
+      "org.springframework.http",
+      "org.springframework.web",
+      "reactor.netty"
     };
 
     assertThat(Linkage.gaps(starter, project.libraries(), gateway)).isEmpty();
