@@ -196,6 +196,21 @@
       </plugins>
     </pluginManagement>
     <plugins>
+      <!-- This pom is not published: no published pom has a parent. -->
+      <plugin>
+        <artifactId>maven-install-plugin</artifactId>
+        <inherited>false</inherited>
+        <configuration>
+          <skip>true</skip>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-deploy-plugin</artifactId>
+        <inherited>false</inherited>
+        <configuration>
+          <skip>true</skip>
+        </configuration>
+      </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
