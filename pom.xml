@@ -28,6 +28,8 @@
     <module>gateway-filter</module>
     <module>autoconfigure</module>
     <module>demo-gateway</module>
+    <module>testing/faults</module>
+    <module>testing/adoption</module>
   </modules>
 
   <properties>
@@ -194,6 +196,21 @@
       </plugins>
     </pluginManagement>
     <plugins>
+      <!-- This pom is not published: no published pom has a parent. -->
+      <plugin>
+        <artifactId>maven-install-plugin</artifactId>
+        <inherited>false</inherited>
+        <configuration>
+          <skip>true</skip>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-deploy-plugin</artifactId>
+        <inherited>false</inherited>
+        <configuration>
+          <skip>true</skip>
+        </configuration>
+      </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>

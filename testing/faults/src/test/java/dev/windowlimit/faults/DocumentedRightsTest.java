@@ -19,7 +19,7 @@ class DocumentedRightsTest {
     StringBuilder script = new StringBuilder();
     for (Resource part :
         new PathMatchingResourcePatternResolver()
-            .getResources("classpath*:dev/windowlimit/internal/redis/window/*.lua")) {
+            .getResources("classpath*:dev/windowlimit/**/*.lua")) {
       script.append(part.getContentAsString(UTF_8));
     }
     List<String> needed =
@@ -30,6 +30,6 @@ class DocumentedRightsTest {
             .toList();
 
     assertThat(needed).isNotEmpty();
-    assertThat(Standalone.rights(Path.of("..", Table.PAGE)).split("\\s+")).containsAll(needed);
+    assertThat(Standalone.rights(Path.of("../..", Table.PAGE)).split("\\s+")).containsAll(needed);
   }
 }
