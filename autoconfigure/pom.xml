@@ -51,11 +51,10 @@
       <artifactId>wiremock-standalone</artifactId>
       <scope>test</scope>
     </dependency>
-    <!-- For the fault suite. -->
     <dependency>
-      <groupId>io.projectreactor.tools</groupId>
-      <artifactId>blockhound</artifactId>
-      <version>1.0.15.RELEASE</version>
+      <groupId>com.tngtech.archunit</groupId>
+      <artifactId>archunit</artifactId>
+      <version>1.5.1</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -12,6 +12,11 @@
   <artifactId>window-limit-demo-gateway</artifactId>
   <name>Window Limit demo gateway</name>
 
+  <properties>
+    <maven.install.skip>true</maven.install.skip>
+    <maven.deploy.skip>true</maven.deploy.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.windowlimit</groupId>

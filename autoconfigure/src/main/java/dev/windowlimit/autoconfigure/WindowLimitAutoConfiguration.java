@@ -20,6 +20,7 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
+import reactor.core.scheduler.Schedulers;
 
 /** Adds the {@link WindowLimiter} bean, and the channels behind it, to any application. */
 @AutoConfiguration(afterName = "org.springframework.cloud.gateway.config.GatewayAutoConfiguration")
@@ -53,7 +54,9 @@ public final class WindowLimitAutoConfiguration {
               settings.keyPrefix(),
               settings.keySecret(),
               settings.maxRecipients(),
-              listeners);
+              listeners,
+              Schedulers.newSingle("window-limit", true),
+              Schedulers.boundedElastic());
       registry.configure(channels.lastValid().values());
       return registry;
     }

@@ -248,7 +248,15 @@ class WindowLimiterTest {
             onDecision.run();
           }
         };
-    ChannelRegistry registry = new ChannelRegistry(link, keyPrefix, null, 100, List.of(listener));
+    ChannelRegistry registry =
+        new ChannelRegistry(
+            link,
+            keyPrefix,
+            null,
+            100,
+            List.of(listener),
+            Schedulers.newSingle("window-limit", true),
+            Schedulers.boundedElastic());
     opened.push(registry);
     List<Limit> limits = List.of(Limit.of("main", Rate.parse(rate)));
     registry.configure(List.of(Channel.named("sms", limits, null, List.of(), 100)));

@@ -74,9 +74,7 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
 
   /**
    * Asks for a permit. A decision may be made before this returns, so subscribe at once, and once.
-   * Cancelling gives up the place in the queue.
-   *
-   * @param resumeOn delivers a decision that was not made on the spot
+   * Any other is delivered by {@code resumeOn}. Cancelling gives up the place in the queue.
    */
   public Mono<Decision> acquire(Sender sender, Demand demand, Recount recount, Executor resumeOn) {
     long now = services.clock().nowMicros();

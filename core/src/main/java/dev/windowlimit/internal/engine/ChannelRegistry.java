@@ -1,6 +1,8 @@
 package dev.windowlimit.internal.engine;
 
+import dev.windowlimit.internal.cost.Digests;
 import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.LimiterClock;
 import dev.windowlimit.internal.redis.ScriptRunner;
 import java.time.Duration;
 import java.util.Collection;
@@ -8,6 +10,7 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.WeakHashMap;
@@ -16,7 +19,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Schedulers;
+import reactor.core.scheduler.Scheduler;
 
 /** All channels of this gateway. A channel keeps its queue through a refresh. Any thread. */
 public final class ChannelRegistry implements AutoCloseable {
@@ -32,26 +35,27 @@ public final class ChannelRegistry implements AutoCloseable {
 
   private boolean draining;
 
-  /** Starts with no channels. */
+  /** The thread runs all workers, and is disposed with this. The digesters take large batches. */
   public ChannelRegistry(
       ScriptRunner redis,
       String keyPrefix,
       @Nullable String keySecret,
       int maxRecipients,
-      List<LimiterListener> listeners) {
-    this(
-        Services.of(
+      List<LimiterListener> listeners,
+      Scheduler thread,
+      Scheduler digesters) {
+    Digests digests = new Digests(Objects.requireNonNullElse(keySecret, keyPrefix));
+    services =
+        new Services(
             redis,
             keyPrefix,
-            keySecret,
             maxRecipients,
-            listeners,
-            Schedulers.newSingle("window-limit", true),
-            Schedulers.boundedElastic()));
-  }
-
-  ChannelRegistry(Services services) {
-    this.services = services;
+            new Listeners(listeners),
+            new LimiterClock(thread),
+            thread,
+            digesters,
+            digests,
+            new OutageLog());
     // Even an idle channel must find out now whether the server behind the connection is another.
     services.redis().onConnect(() -> all().forEach(ChannelLimiter::sync));
   }

@@ -13,12 +13,7 @@ import dev.windowlimit.policy.Sender;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What other threads see of a worker.
- *
- * @param forecast the last reply, unless Redis is away
- * @param queued all requests that wait on this gateway
- */
+/** What other threads see of a worker. It has no forecast while Redis is away. */
 record ChannelSnapshot(@Nullable Forecast forecast, Totals inLine, int queued) {
 
   /** Refuses a request that cannot fit in time. */

@@ -13,7 +13,6 @@ import java.util.Map;
 /**
  * A channel as Redis has just reported it.
  *
- * @param channel its settings on this gateway
  * @param used what is in each shared limit's window, in flight included, by the limit's name
  * @param queuedHere the requests waiting on this gateway
  * @param backlog what waits for the shared limits on all gateways

@@ -9,7 +9,6 @@ import org.jspecify.annotations.Nullable;
  *
  * @param statuses the statuses that match; empty matches any
  * @param field a {@code json:} or {@code header:} selector on the reply, if the rule has one
- * @param values the values of the field that match
  * @param pause the shortest pause
  * @param maxPause the longest pause that the reply's {@code Retry-After} can ask for
  */

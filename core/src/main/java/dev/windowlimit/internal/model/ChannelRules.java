@@ -7,7 +7,6 @@ import java.util.Set;
 /**
  * One version of a channel's settings, in the script's terms.
  *
- * @param shared the rules of the shared limits
  * @param all the rules of all limits, overrides included
  * @param longestSpanMicros the longest that any send stays in a window
  * @param recoveryMicros how long the channel stays closed when its history may have been lost

@@ -14,7 +14,6 @@ import org.jspecify.annotations.Nullable;
  *
  * @param name names the limit in answers and in its Redis keys
  * @param rate the rate of each window that has no override
- * @param counts what the rate counts
  * @param per selectors in their canonical spelling, or {@link #RECIPIENT}; each combination of
  *     their values has a window of its own, and an empty list makes one window shared by all
  * @param overrides rates by the values of {@code per}, in its order; an empty one is unlimited

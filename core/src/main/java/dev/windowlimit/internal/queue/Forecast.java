@@ -18,7 +18,6 @@ import org.jspecify.annotations.Nullable;
  * The channel as the last reply showed it. It can rule a request out, since windows only fill, but
  * never lets one in: only the script does that.
  *
- * @param rules those that the call was made under
  * @param asOfMicros when the call was sent
  * @param roundTripMicros how long it took, and so how early its times may be
  * @param prefetched this gateway's prefetched permits, which the shared windows count as free

@@ -9,12 +9,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * One gateway's call on a channel. Times are microseconds on the gateway's clock.
  *
- * @param issuedAtMicros when the call was put together
- * @param report what became of the permits granted so far
  * @param asks the requests to decide, in their order of service
  * @param queue the gateway's queue, unless it is empty
  * @param wantedPrefetch the permits that the gateway would like to keep ahead
- * @param command what to do to the channel as a whole
  */
 public record Call(
     long issuedAtMicros,
@@ -30,7 +27,6 @@ public record Call(
    * @param sent sent since the last report
    * @param held still in flight, the prefetched permits included
    * @param prefetched taken ahead and not yet spent
-   * @param corrections to per windows
    * @param openGrants the grants whose per windows may yet need a correction, oldest first
    * @param replies the provider's replies since the last report
    * @param lagMicros the longest before this call that its sends may count
@@ -44,12 +40,7 @@ public record Call(
       Replies replies,
       long lagMicros) {}
 
-  /**
-   * How long the provider took to accept some sends.
-   *
-   * @param tookMicros the sum of their times
-   * @param fastestMicros the shortest time
-   */
+  /** How long the provider took to accept some sends: in all, and at the least. */
   public record Replies(long count, long tookMicros, long fastestMicros) {}
 
   /**

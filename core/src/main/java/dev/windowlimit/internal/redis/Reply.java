@@ -18,11 +18,9 @@ import org.jspecify.annotations.Nullable;
  * @param prefetchChange what that is more than was reported; negative to give some back
  * @param lagMicros how long before its reply a send counts
  * @param freedAtMicros changes when a reset or an unused permit gives a per window room back
- * @param pausedUntilMicros the end of the channel's pause
  * @param closedUntilMicros the end of the closure that follows lost history
  * @param shared the shared windows, in the order of their rules
  * @param perWindows the per windows that were full or wanted, by key
- * @param otherQueues the other gateways' queues
  */
 public record Reply(
     boolean replayed,

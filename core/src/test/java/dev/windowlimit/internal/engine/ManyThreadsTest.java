@@ -35,6 +35,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import reactor.core.publisher.BaseSubscriber;
+import reactor.core.scheduler.Schedulers;
 
 /**
  * Granted = sent + returned, with real threads and a real connection. No window ends during a test,
@@ -144,7 +145,15 @@ class ManyThreadsTest {
             outcomes.merge(outcome, 1L, Long::sum);
           }
         };
-    ChannelRegistry gateway = new ChannelRegistry(link, prefix, null, 10, List.of(listener));
+    ChannelRegistry gateway =
+        new ChannelRegistry(
+            link,
+            prefix,
+            null,
+            10,
+            List.of(listener),
+            Schedulers.newSingle("window-limit", true),
+            Schedulers.boundedElastic());
     gateways.add(gateway);
     link.start();
     link.awaitFirstAttempt();

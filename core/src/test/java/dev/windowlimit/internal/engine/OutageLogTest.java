@@ -27,6 +27,7 @@ import org.springframework.data.redis.connection.RedisPassword;
 import org.springframework.data.redis.connection.RedisStandaloneConfiguration;
 import org.springframework.data.redis.connection.lettuce.LettuceClientConfiguration;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
+import reactor.core.scheduler.Schedulers;
 
 /** What the log says when Redis fails. */
 @ExtendWith(OutputCaptureExtension.class)
@@ -186,7 +187,15 @@ class OutageLogTest {
     var factory =
         new LettuceConnectionFactory(server, LettuceClientConfiguration.defaultConfiguration());
     try (RedisLink link = new RedisLink(factory, Duration.ofMillis(500));
-        ChannelRegistry registry = new ChannelRegistry(link, "test", null, 10, List.of())) {
+        ChannelRegistry registry =
+            new ChannelRegistry(
+                link,
+                "test",
+                null,
+                10,
+                List.of(),
+                Schedulers.newSingle("window-limit", true),
+                Schedulers.boundedElastic())) {
       link.start();
       link.awaitFirstAttempt();
       var limits = List.of(Limits.limit("1/1s"));

@@ -235,8 +235,7 @@ final class World {
     Gateway(LimiterListener listener) {
       registry =
           new ChannelRegistry(
-              Services.of(
-                  this, prefix, SECRET, 10_000, List.of(listener), clock, Schedulers.immediate()));
+              this, prefix, SECRET, 10_000, List.of(listener), clock, Schedulers.immediate());
       registry.configure(List.of(channel));
     }
 

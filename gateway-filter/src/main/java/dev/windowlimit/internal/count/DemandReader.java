@@ -56,11 +56,6 @@ public final class DemandReader {
     return sources.isEmpty();
   }
 
-  /** Whether any selector looks into the body. */
-  public boolean readsBody() {
-    return sources.readsBody();
-  }
-
   /**
    * Counts the request, or fails with a {@link RefusedException} that quotes none of its values.
    *
@@ -93,7 +88,7 @@ public final class DemandReader {
     try {
       Tally tally = begun == null ? new Tally(rules) : begun;
       sources.read(exchange, body, tally.targets());
-      return Mono.just(tally.demand(readsBody() && body.size() == 0));
+      return Mono.just(tally.demand(sources.readsBody() && body.size() == 0));
     } catch (RuntimeException failure) {
       // Not only refusals: the caller releases the body when this Mono ends.
       return Mono.error(failure);

@@ -55,11 +55,7 @@ public final class ReplyField {
     var unused = read(List.of(HexFormat.of().parseHex(BROTLI_SAMPLE)), "br", null);
   }
 
-  /**
-   * Looks for the field. Never throws.
-   *
-   * @param chunks the reply's body, or its first 64 KB
-   */
+  /** Looks for the field in a reply's body, or in its first 64 KB. Never throws. */
   public Reading read(
       List<byte[]> chunks, @Nullable String contentEncoding, @Nullable String contentType) {
     long size = chunks.stream().mapToLong(chunk -> chunk.length).sum();

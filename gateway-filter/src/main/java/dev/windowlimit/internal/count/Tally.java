@@ -82,11 +82,7 @@ final class Tally {
     return targets;
   }
 
-  /**
-   * Adds up what was found.
-   *
-   * @param bodyMissing whether a selector reads the body and there is none
-   */
+  /** Adds up what was found. The body is missing if a selector reads it and there is none. */
   Demand demand(boolean bodyMissing) {
     long audience = Math.min(audience(bodyMissing), Demand.MAX_MESSAGES + 1);
     long messages = audience * (count == null ? 1 : count.asCount());

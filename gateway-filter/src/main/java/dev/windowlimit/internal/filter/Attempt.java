@@ -36,18 +36,16 @@ final class Attempt {
   private final ServerWebExchange exchange;
   private final @Nullable Permit permit;
   private final ReplyWatch replies;
-  private final BooleanSupplier onlyRoutingSends;
   private final @Nullable Object breakerFailure;
   private final AtomicInteger depth = new AtomicInteger();
   private final AtomicBoolean routed = new AtomicBoolean();
   private volatile boolean over;
   private volatile boolean refused;
 
-  /**
-   * A dry run has no permit, and only its replies are watched.
-   *
-   * @param onlyRoutingSends whether all filters from here to routing are known not to send
-   */
+  /** Whether all filters from here to routing are known not to send. */
+  private final BooleanSupplier onlyRoutingSends;
+
+  /** A dry run has no permit, and only its replies are watched. */
   Attempt(
       ServerWebExchange exchange,
       @Nullable Permit permit,

@@ -20,13 +20,7 @@ import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
  */
 public final class LimitedRoute {
 
-  /**
-   * What all routes share.
-   *
-   * @param live finds a route among those in force, by its id
-   * @param keyResolvers finds the bean of a {@code bean:} selector
-   * @param maxBodySize the most bytes that a body may inflate to
-   */
+  /** What all routes share. {@code live} finds a route among those in force, by its id. */
   public record Context(
       ChannelRegistry registry,
       Function<String, Optional<LimitedRoute>> live,

@@ -30,9 +30,13 @@ class DemandReaderTest {
   @Test
   void withNoSelectorARequestIsOneMessage() {
     assertThat(route().body("not read").demand()).isEqualTo(Demand.of(1));
-    assertThat(route().reader().readsBody()).isFalse();
-    assertThat(recipients("query:to").per("ip").reader().readsBody()).isFalse();
-    assertThat(route().per("form:app").reader().readsBody()).isTrue();
+  }
+
+  @Test
+  void aBodyThatNoSelectorNamesIsNotParsed() {
+    assertThat(recipients("query:to").query("to=a,b").body("{broken").demand().messages())
+        .isEqualTo(2);
+    assertThat(recipients("json:to").body("{broken").refusal()).startsWith("INVALID");
   }
 
   @ParameterizedTest
