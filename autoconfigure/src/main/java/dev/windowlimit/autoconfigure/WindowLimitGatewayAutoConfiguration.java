@@ -1,6 +1,5 @@
 package dev.windowlimit.autoconfigure;
 
-import dev.windowlimit.admission.WindowLimiter;
 import dev.windowlimit.gateway.WindowLimitGatewayFilterFactory;
 import dev.windowlimit.internal.body.BodyReader;
 import dev.windowlimit.internal.engine.ChannelRegistry;
@@ -33,7 +32,7 @@ import reactor.core.publisher.Mono;
  */
 @AutoConfiguration(after = WindowLimitAutoConfiguration.class)
 @ConditionalOnClass(GatewayProperties.class)
-@ConditionalOnBean({GatewayProperties.class, WindowLimiter.class})
+@ConditionalOnBean({GatewayProperties.class, WindowLimitAutoConfiguration.class})
 public final class WindowLimitGatewayAutoConfiguration {
 
   @Bean
@@ -75,7 +74,8 @@ public final class WindowLimitGatewayAutoConfiguration {
 
     @Bean
     LifecycleStep windowLimitDrain(ChannelRegistry registry) {
-      return new LifecycleStep(LifecycleStep.BEFORE_GRACEFUL_SHUTDOWN, () -> {}, registry::drain);
+      return new LifecycleStep(
+          LifecycleStep.BEFORE_GRACEFUL_SHUTDOWN, registry::reopen, registry::drain);
     }
   }
 }

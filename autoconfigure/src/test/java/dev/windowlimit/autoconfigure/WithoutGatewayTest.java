@@ -17,10 +17,12 @@ import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.LazyInitializationBeanFactoryPostProcessor;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.boot.test.system.CapturedOutput;
@@ -31,6 +33,7 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationContextAware;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.SmartLifecycle;
+import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
 import reactor.core.publisher.Mono;
 
 /** The limiter's own wiring, from start-up to shutdown. */
@@ -121,6 +124,46 @@ class WithoutGatewayTest {
   }
 
   @Test
+  void anExecutorThatAwaitsItsTasksCanSendUntilTheyAreDone() {
+    List<String> outcomes = new CopyOnWriteArrayList<>();
+    CountDownLatch awaited = new CountDownLatch(1);
+    ThreadPoolTaskExecutor executor =
+        new ThreadPoolTaskExecutor() {
+          @Override
+          public void shutdown() {
+            awaited.countDown();
+            super.shutdown();
+          }
+        };
+    executor.setWaitForTasksToCompleteOnShutdown(true);
+    executor.setAwaitTerminationSeconds(30);
+    worker
+        .withBean(ThreadPoolTaskExecutor.class, () -> executor)
+        .run(
+            context -> {
+              WindowLimiter limiter = context.getBean(WindowLimiter.class);
+              executor.submit(
+                  () -> {
+                    awaited.await();
+                    return outcomes.add(outcome(limiter, 1));
+                  });
+            });
+    assertThat(outcomes).containsExactly("sent");
+  }
+
+  @Test
+  void switchedOffItSaysSoEvenIfNobodyAsksForItsBean(CapturedOutput log) {
+    worker
+        .withPropertyValues("window-limit.enabled=false")
+        .withInitializer(
+            context ->
+                context.addBeanFactoryPostProcessor(
+                    new LazyInitializationBeanFactoryPostProcessor()))
+        .withBean("own", WindowLimiter.class, WindowLimiter::unlimited)
+        .run(context -> assertThat(log.getAll()).containsOnlyOnce("nothing is limited"));
+  }
+
+  @Test
   void thoseWhoStillWaitAtTheEndAreRefused() {
     worker.run(
         context -> {
@@ -131,14 +174,13 @@ class WithoutGatewayTest {
           var sms = context.getBean(ChannelRegistry.class).named("sms").orElseThrow();
           Operated.await("a waiter", () -> sms.queued() == 1);
 
-          context.stop();
+          context.close();
           assertThatThrownBy(waiting::join)
               .cause()
               .isInstanceOfSatisfying(
                   RefusedException.class,
                   e -> assertThat(e.refusal().reason()).isEqualTo(Reason.UNAVAILABLE));
 
-          context.close();
           limiter.pause("sms", Duration.ofMinutes(5));
           assertThat(outcome(limiter, 1)).isEqualTo("UNAVAILABLE");
         });

@@ -4,6 +4,7 @@ import dev.windowlimit.internal.engine.ChannelLimiter;
 import dev.windowlimit.internal.engine.ChannelStatus;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.model.Timing;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Locale;
@@ -72,6 +73,6 @@ final class ChannelReport {
   }
 
   private static long secondsUp(Duration duration) {
-    return duration.plusSeconds(1).minusNanos(1).toSeconds();
+    return duration.isZero() ? 0 : Timing.seconds(Timing.micros(duration));
   }
 }

@@ -23,9 +23,6 @@ public record Channel(
     List<BackOffRule> backOff,
     int maxQueued) {
 
-  /** Replies do not show small differences between the ways there and back. */
-  private static final Duration LEAST_LEARNT_MARGIN = Duration.ofMillis(10);
-
   public static final int DEFAULT_MAX_QUEUED = 10_000;
 
   public Channel {
@@ -56,6 +53,6 @@ public record Channel(
 
   /** How much longer than its window every send counts. */
   public Duration fixedMargin() {
-    return margin == null ? LEAST_LEARNT_MARGIN : margin;
+    return margin == null ? Timing.duration(Timing.LEARNT_MARGIN_MICROS) : margin;
   }
 }

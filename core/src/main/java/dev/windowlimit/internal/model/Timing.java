@@ -27,6 +27,12 @@ public final class Timing {
   public static final long SUMMARY_RENEWAL_MICROS = 50_000;
   public static final long SUMMARY_LIFE_MICROS = 300_000;
 
+  // Unless a margin is set, each send stays this much longer than its window, in case the lag is
+  // too long. A shorter lag still leaves a send counted after its response, so that one is
+  // harmless.
+  public static final long LEARNT_MARGIN_MICROS = 10_000;
+  public static final long HARMLESS_LAG_MICROS = 8_000;
+
   /** Room given back, a reset and a resume are seen after this long at most. */
   public static final long FORECAST_LIFE_MICROS = 100_000;
 

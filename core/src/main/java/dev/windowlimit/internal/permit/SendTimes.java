@@ -27,12 +27,6 @@ public final class SendTimes {
   /** The same once this side has closed it. Waiting longer would shut a channel at each stumble. */
   private static final long SLOWEST_CLOSED_CONNECTION_MICROS = 1_000_000;
 
-  /**
-   * Every send counts for 10 ms more than its window, in case the lag is too long. Dating it back
-   * by less than that still leaves it counted after its reply, which needs no such care.
-   */
-  private static final long HARMLESS_LAG_MICROS = 8_000;
-
   /** Enough for a mean. Beyond it, threads only read what they share. */
   private static final int MOST_TIMED_IN_A_REPORT = 256;
 
@@ -67,8 +61,8 @@ public final class SendTimes {
 
   void timeReply(long startedAtMicros) {
     boolean sampling = timed.get() < MOST_TIMED_IN_A_REPORT;
-    if (learns && (sampling || fastestMicros.get() > HARMLESS_LAG_MICROS)) {
-      long replyMicros = Math.max(HARMLESS_LAG_MICROS, clock.nowMicros() - startedAtMicros);
+    if (learns && (sampling || fastestMicros.get() > Timing.HARMLESS_LAG_MICROS)) {
+      long replyMicros = Math.max(Timing.HARMLESS_LAG_MICROS, clock.nowMicros() - startedAtMicros);
       if (replyMicros < fastestMicros.get()) {
         fastestMicros.accumulateAndGet(replyMicros, Math::min);
       }

@@ -27,6 +27,11 @@ class TimingTest {
   }
 
   @Test
+  void aHarmlessLagIsWithinTheLearntMargin() {
+    assertThat(Timing.HARMLESS_LAG_MICROS).isLessThan(Timing.LEARNT_MARGIN_MICROS);
+  }
+
+  @Test
   void aLeaseOutlastsAStallOfTenSecondsThatBeginsJustBeforeARenewal() {
     assertThat(Timing.LEASE_RENEWAL_MICROS + 10_000_000).isLessThan(Timing.LEASE_MICROS);
   }

@@ -24,7 +24,8 @@ local function loadChannel(call)
     wallTime = time[1] * 1e6 + time[2]
   end
   -- When the server's clock steps back, ours goes on from where it was.
-  if wallTime + skew < previous - 1000 then
+  local JITTER_MICROS = 1000
+  if wallTime + skew < previous - JITTER_MICROS then
     skew = previous - wallTime
   end
   return {

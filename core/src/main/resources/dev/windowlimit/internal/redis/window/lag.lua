@@ -6,11 +6,12 @@ local function learnLag(call, channel)
   local REPLY_TIMES = '>ddddddddd'
   local FEWEST_REPLIES = 16 -- fewer say too little about how fast a reply can be
   local UNKNOWN = 1e15 -- the fastest of no replies
-  local now, warmUp = channel.now, 3 * max(call.shortestWindowMicros, 1e6)
+  local WARM_WINDOWS, SECOND_MICROS = 3, 1e6
+  local now, warmUp = channel.now, WARM_WINDOWS * max(call.shortestWindowMicros, SECOND_MICROS)
   local steadyFrom, lastReplyAt, recentFrom, replies, took, fastest, olderReplies, olderTook, olderFastest =
     decode(REPLY_TIMES, channel.replyTimes ~= '' and channel.replyTimes
       or encode(REPLY_TIMES, 0, 0, 0, 0, 0, UNKNOWN, 0, 0, UNKNOWN))
-  if now > lastReplyAt + warmUp + 1e6 then
+  if now > lastReplyAt + warmUp + SECOND_MICROS then
     steadyFrom = now
   end
   if now > recentFrom + REPLY_MEMORY_MICROS then
