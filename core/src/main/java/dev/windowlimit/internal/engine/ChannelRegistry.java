@@ -102,7 +102,8 @@ public final class ChannelRegistry implements AutoCloseable {
 
   /** The limiter of a channel under {@code window-limit.channels}. */
   public Optional<ChannelLimiter> named(String name) {
-    return Optional.ofNullable(byId.get(name)).filter(limiter -> !limiter.channel().ofRoute());
+    ChannelLimiter found = byId.get(name);
+    return found == null || found.channel().ofRoute() ? Optional.empty() : Optional.of(found);
   }
 
   public List<ChannelLimiter> all() {

@@ -81,10 +81,13 @@ final class ChannelWorker implements CallSender.Receiver {
 
   @Nullable Permit takePrefetched(RequestCost cost, Priority priority, long now) {
     Forecast known = snapshot.forecast();
-    return known == null || unconfirmedPauses.get() > 0 || !known.rules().equals(cost.rules())
+    if (known == null || unconfirmedPauses.get() > 0 || !known.rules().equals(cost.rules())) {
+      return null;
+    }
+    Amount left = ledger.prefetched.take(cost.messages(), now);
+    return left == null
         ? null
-        : ledger.takePrefetched(
-            cost, now, left -> known.quotaOfPrefetched(cost, priority, now, left));
+        : ledger.ofPrefetched(cost, now, () -> known.quotaOfPrefetched(cost, priority, now, left));
   }
 
   void add(Waiter waiter) {

@@ -16,7 +16,6 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.LongAdder;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -147,13 +146,9 @@ public final class Ledger {
     returned.add(prefetched.renew(reply.prefetched(), reply.prefetchChange(), issuedAtMicros));
   }
 
-  /**
-   * Spends a prefetched permit, if there is one. Its quota follows from what is left. Any thread.
-   */
-  public @Nullable Permit takePrefetched(
-      RequestCost cost, long now, Function<Amount, @Nullable Quota> quota) {
-    Amount left = prefetched.take(cost.messages(), now);
-    return left == null ? null : new Permit(times, account, cost, now, () -> quota.apply(left));
+  /** The permit for what has been taken from the prefetched ones. Any thread. */
+  public Permit ofPrefetched(RequestCost cost, long now, Supplier<@Nullable Quota> quota) {
+    return new Permit(times, account, cost, now, quota);
   }
 
   /** Books a permit that this reply has granted. */

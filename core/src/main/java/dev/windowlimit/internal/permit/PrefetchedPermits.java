@@ -28,7 +28,7 @@ public final class PrefetchedPermits {
   }
 
   /** Takes one request's permit and returns what is left, or null if there is too little. */
-  @Nullable Amount take(long messages, long now) {
+  public @Nullable Amount take(long messages, long now) {
     if (now >= validUntilMicros) {
       return null;
     }
