@@ -11,11 +11,9 @@ import dev.windowlimit.internal.properties.NamedChannels;
 import dev.windowlimit.internal.properties.WhenEnabled;
 import dev.windowlimit.internal.redis.RedisLink;
 import java.util.List;
-import java.util.concurrent.Executor;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
@@ -24,7 +22,6 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
-import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
 /** Adds the {@link WindowLimiter} bean, and the channels behind it, to any application. */
@@ -79,16 +76,14 @@ public final class WindowLimitAutoConfiguration {
       return new WindowLimiter(registry);
     }
 
-    /**
-     * The registry refuses only once it is destroyed, since a consumer that was refused while it
-     * still ran would drop its message. An executor may await its tasks as late as that.
-     */
     @Bean
-    LifecycleStep windowLimitStart(RedisLink link, ConfigurableListableBeanFactory beans) {
-      for (String executor : beans.getBeanNamesForType(Executor.class, false, false)) {
-        beans.registerDependentBean("windowLimitRegistry", executor);
-      }
-      return new LifecycleStep(LifecycleStep.BEFORE_SENDERS, link::awaitFirstAttempt, Mono::empty);
+    LifecycleStep windowLimitLifecycle(ChannelRegistry registry, RedisLink link) {
+      Runnable start =
+          () -> {
+            registry.reopen();
+            link.awaitFirstAttempt();
+          };
+      return new LifecycleStep(LifecycleStep.AROUND_SENDERS, start, registry::drain);
     }
 
     @Bean

@@ -74,8 +74,7 @@ public final class WindowLimitGatewayAutoConfiguration {
 
     @Bean
     LifecycleStep windowLimitDrain(ChannelRegistry registry) {
-      return new LifecycleStep(
-          LifecycleStep.BEFORE_GRACEFUL_SHUTDOWN, registry::reopen, registry::drain);
+      return new LifecycleStep(LifecycleStep.BEFORE_GRACEFUL_SHUTDOWN, () -> {}, registry::drain);
     }
   }
 }

@@ -17,7 +17,6 @@ import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -33,7 +32,6 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationContextAware;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.SmartLifecycle;
-import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
 import reactor.core.publisher.Mono;
 
 /** The limiter's own wiring, from start-up to shutdown. */
@@ -124,34 +122,6 @@ class WithoutGatewayTest {
   }
 
   @Test
-  void anExecutorThatAwaitsItsTasksCanSendUntilTheyAreDone() {
-    List<String> outcomes = new CopyOnWriteArrayList<>();
-    CountDownLatch awaited = new CountDownLatch(1);
-    ThreadPoolTaskExecutor executor =
-        new ThreadPoolTaskExecutor() {
-          @Override
-          public void shutdown() {
-            awaited.countDown();
-            super.shutdown();
-          }
-        };
-    executor.setWaitForTasksToCompleteOnShutdown(true);
-    executor.setAwaitTerminationSeconds(30);
-    worker
-        .withBean(ThreadPoolTaskExecutor.class, () -> executor)
-        .run(
-            context -> {
-              WindowLimiter limiter = context.getBean(WindowLimiter.class);
-              executor.submit(
-                  () -> {
-                    awaited.await();
-                    return outcomes.add(outcome(limiter, 1));
-                  });
-            });
-    assertThat(outcomes).containsExactly("sent");
-  }
-
-  @Test
   void switchedOffItSaysSoEvenIfNobodyAsksForItsBean(CapturedOutput log) {
     worker
         .withPropertyValues("window-limit.enabled=false")
@@ -174,13 +144,14 @@ class WithoutGatewayTest {
           var sms = context.getBean(ChannelRegistry.class).named("sms").orElseThrow();
           Operated.await("a waiter", () -> sms.queued() == 1);
 
-          context.close();
+          context.stop();
           assertThatThrownBy(waiting::join)
               .cause()
               .isInstanceOfSatisfying(
                   RefusedException.class,
                   e -> assertThat(e.refusal().reason()).isEqualTo(Reason.UNAVAILABLE));
 
+          context.close();
           limiter.pause("sms", Duration.ofMinutes(5));
           assertThat(outcome(limiter, 1)).isEqualTo("UNAVAILABLE");
         });

@@ -11,8 +11,12 @@ public final class LifecycleStep implements SmartLifecycle {
   private static final int GRACEFUL_SHUTDOWN_PHASE = DEFAULT_PHASE - 1024;
   private static final int SERVER_PHASE = GRACEFUL_SHUTDOWN_PHASE - 1024;
 
-  /** Starts before listener containers, servers and executors. */
-  public static final int BEFORE_SENDERS = -1;
+  /**
+   * Starts before listener containers, servers and executors, and stops after them. A consumer that
+   * was refused while its container still ran would use up its retries, and drop the message.
+   * Stopping later would hang a bean that joins its waiting threads as it is destroyed.
+   */
+  public static final int AROUND_SENDERS = -1;
 
   /** Starts before the port opens. */
   public static final int BEFORE_SERVER = SERVER_PHASE - 1;
