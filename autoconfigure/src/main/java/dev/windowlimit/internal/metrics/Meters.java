@@ -79,7 +79,7 @@ public final class Meters implements LimiterListener, SmartInitializingSingleton
 
   /** The route's channel goes first, since it has to give up the plain name to a named one. */
   private void updateNamesakes(Channel channel) {
-    Stream.of("route:" + channel.name(), channel.id())
+    Stream.of(Channel.idOfRoute(channel.name()), channel.id())
         .map(gaugesById::get)
         .filter(Objects::nonNull)
         .forEach(this::update);

@@ -6,11 +6,11 @@ import dev.windowlimit.internal.model.Amount;
 import dev.windowlimit.internal.model.ChannelRules;
 import dev.windowlimit.internal.model.PerWindow;
 import dev.windowlimit.policy.Rate;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.IntStream;
 
 /**
  * What a request costs under one version of its channel's settings.
@@ -36,10 +36,15 @@ public record RequestCost(
       return List.of();
     }
     Set<String> keys = windows.stream().filter(test).map(PerWindow::key).collect(toSet());
-    return IntStream.range(0, recipientKeys.get(0).size())
-        .filter(
-            position -> recipientKeys.stream().anyMatch(cap -> keys.contains(cap.get(position))))
-        .boxed()
-        .toList();
+    List<Integer> positions = new ArrayList<>();
+    for (int position = 0; position < recipientKeys.get(0).size(); position++) {
+      for (List<String> cap : recipientKeys) {
+        if (keys.contains(cap.get(position))) {
+          positions.add(position);
+          break;
+        }
+      }
+    }
+    return positions;
   }
 }

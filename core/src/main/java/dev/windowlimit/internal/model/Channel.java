@@ -44,7 +44,11 @@ public record Channel(
   public static Channel ofRoute(String routeId, Rate rate) {
     List<Limit> limits = List.of(Limit.of(routeId, rate));
     return new Channel(
-        "route:" + routeId, routeId, true, limits, null, List.of(), DEFAULT_MAX_QUEUED);
+        idOfRoute(routeId), routeId, true, limits, null, List.of(), DEFAULT_MAX_QUEUED);
+  }
+
+  public static String idOfRoute(String routeId) {
+    return "route:" + routeId;
   }
 
   public boolean capsRecipients() {

@@ -10,6 +10,7 @@ import java.util.Set;
  * @param all the rules of all limits, overrides included
  * @param longestSpanMicros the longest that any send stays in a window
  * @param recoveryMicros how long the channel stays closed when its history may have been lost
+ * @param allowsPrefetch whether one permit is as good as another, so that some can be taken ahead
  */
 public record ChannelRules(
     Channel channel,
@@ -17,7 +18,8 @@ public record ChannelRules(
     Set<Rule> all,
     long shortestWindowMicros,
     long longestSpanMicros,
-    long recoveryMicros) {
+    long recoveryMicros,
+    boolean allowsPrefetch) {
 
   /** Closing a longer window after a failover would cost more than the history that it lost. */
   private static final Duration LONGEST_RECOVERED = Duration.ofSeconds(10);
@@ -34,11 +36,7 @@ public record ChannelRules(
       }
     }
     List<Rule> shared = all.stream().filter(rule -> rule.limit().isShared()).toList();
-    return new ChannelRules(channel, shared, Set.copyOf(all), shortest, longest, recovery);
-  }
-
-  /** Whether one permit is as good as another, so that some can be taken ahead. */
-  public boolean allowsPrefetch() {
-    return shared.size() == all.size() && shared.stream().noneMatch(rule -> rule.limit().pace());
+    boolean alike = all.stream().allMatch(rule -> rule.limit().isShared() && !rule.limit().pace());
+    return new ChannelRules(channel, shared, Set.copyOf(all), shortest, longest, recovery, alike);
   }
 }

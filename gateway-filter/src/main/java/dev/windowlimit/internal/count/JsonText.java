@@ -38,10 +38,13 @@ final class JsonText {
                   .build())
           .build();
 
-  private static final JsonPaths ROOT =
-      new JsonPaths(List.of(new Selector.Json(List.of())), JsonText::readField);
+  private static final JsonPaths ROOT = paths(List.of(new Selector.Json(List.of())));
 
   private JsonText() {}
+
+  static JsonPaths paths(List<Selector.Json> paths) {
+    return new JsonPaths(paths, JsonText::readField);
+  }
 
   static JsonParser parser(InputStream in) {
     return FACTORY.createParser(ObjectReadContext.empty(), in);

@@ -50,7 +50,7 @@ public final class ReplyField {
     if (!(selector instanceof Selector.Json json)) {
       throw new IllegalArgumentException(selector + " is not in a JSON body; write json:PATH");
     }
-    this.path = new JsonPaths(List.of(json), JsonText::readField);
+    this.path = JsonText.paths(List.of(json));
     // Loads the decoder and its dictionary from their jar now, and not on an event loop.
     var unused = read(List.of(HexFormat.of().parseHex(BROTLI_SAMPLE)), "br", null);
   }

@@ -70,7 +70,7 @@ final class Sources {
         resolvers.put(position, exchange -> exchange.getPrincipal().mapNotNull(p -> p.getName()));
       }
     }
-    this.jsonPaths = new JsonPaths(paths, JsonText::readField);
+    this.jsonPaths = JsonText.paths(paths);
   }
 
   boolean isEmpty() {
