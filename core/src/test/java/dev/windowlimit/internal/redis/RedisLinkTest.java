@@ -162,9 +162,13 @@ class RedisLinkTest {
     start();
 
     for (int round = 0; round < 2; round++) {
+      // Lettuce leaks the buffer of a channel that it opens on a thread just as that ends.
+      CompletableFuture<Void> ended = new CompletableFuture<>();
+      onAttempt = ended::join;
       Set.copyOf(ioThreads)
           .forEach(
               thread -> thread.shutdownGracefully(0, 1, TimeUnit.SECONDS).syncUninterruptibly());
+      ended.complete(null);
       awaitRedis();
     }
   }
