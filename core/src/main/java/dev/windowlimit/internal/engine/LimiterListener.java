@@ -60,6 +60,9 @@ public interface LimiterListener {
   /** A call to Redis ended. */
   default void redisCalled(long tookMicros, boolean answered) {}
 
+  /** Redis has lost some of what it was told, which the gateways can write back or cannot. */
+  default void historyLost(boolean restorable) {}
+
   /** Wraps the wait of a request that cannot be decided on the spot. */
   default Mono<Decision> waiting(Channel channel, Sender sender, Mono<Decision> wait) {
     return wait;

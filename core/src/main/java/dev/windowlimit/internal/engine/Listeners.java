@@ -44,6 +44,11 @@ final class Listeners implements LimiterListener {
   }
 
   @Override
+  public void historyLost(boolean restorable) {
+    tell(each -> each.historyLost(restorable));
+  }
+
+  @Override
   public Mono<Decision> waiting(Channel channel, Sender sender, Mono<Decision> wait) {
     Mono<Decision> watched = wait;
     for (LimiterListener each : all) {

@@ -20,7 +20,7 @@ public final class Script {
   static final Script WINDOW = new Script(joinParts());
 
   /** Makes the keys of a limit last longer. */
-  static final Script PROLONG = new Script(read("prolong"));
+  static final Script PROLONG = named("prolong");
 
   final byte[] text;
   final String digest;
@@ -28,6 +28,11 @@ public final class Script {
   private Script(String source) {
     text = source.getBytes(UTF_8);
     digest = Base16.digest(text);
+  }
+
+  /** A script that is one file. */
+  static Script named(String name) {
+    return new Script(read(name));
   }
 
   private static String joinParts() {
