@@ -6,7 +6,7 @@
   <parent>
     <groupId>org.springframework.boot</groupId>
     <artifactId>spring-boot-starter-parent</artifactId>
-    <version>4.2.0</version>
+    <version>4.2.1</version>
     <relativePath/>
   </parent>
 
@@ -33,22 +33,20 @@
   </modules>
 
   <properties>
-    <java.version>17</java.version>
+    <java.version>25</java.version>
     <!-- Failsafe no longer heeds -DskipTests by itself. -->
     <skipTests>false</skipTests>
     <skipITs>${skipTests}</skipITs>
     <oldest-spring-boot.version>3.5.0</oldest-spring-boot.version>
-    <spring-cloud.version>2026.0.0</spring-cloud.version>
+    <spring-cloud.version>2026.0.1</spring-cloud.version>
     <brotli.version>0.1.2</brotli.version>
-    <libphonenumber.version>9.0.43</libphonenumber.version>
+    <libphonenumber.version>9.0.46</libphonenumber.version>
     <wiremock.version>3.13.2</wiremock.version>
 
-    <!-- The newest releases of these tools that run on Java 17. -->
-    <checkstyle.version>12.3.1</checkstyle.version>
-    <error-prone.version>2.42.0</error-prone.version>
-    <google-java-format.version>1.28.0</google-java-format.version>
-    <!-- Later releases refuse JSpecify mode on all but the latest builds of JDK 17. -->
-    <nullaway.version>0.12.10</nullaway.version>
+    <checkstyle.version>14.6.0</checkstyle.version>
+    <error-prone.version>2.54.0</error-prone.version>
+    <google-java-format.version>2.0.0</google-java-format.version>
+    <nullaway.version>0.14.4</nullaway.version>
   </properties>
 
   <dependencyManagement>
@@ -122,7 +120,7 @@
         <plugin>
           <groupId>com.diffplug.spotless</groupId>
           <artifactId>spotless-maven-plugin</artifactId>
-          <version>3.11.0</version>
+          <version>3.12.0</version>
           <configuration>
             <java>
               <includes>
@@ -153,7 +151,7 @@
         <plugin>
           <groupId>org.codehaus.mojo</groupId>
           <artifactId>flatten-maven-plugin</artifactId>
-          <version>1.8.0</version>
+          <version>1.10.2</version>
           <executions>
             <execution>
               <phase>verify</phase>
@@ -196,6 +194,27 @@
       </plugins>
     </pluginManagement>
     <plugins>
+      <plugin>
+        <artifactId>maven-enforcer-plugin</artifactId>
+        <inherited>false</inherited>
+        <executions>
+          <execution>
+            <goals>
+              <goal>enforce</goal>
+            </goals>
+            <configuration>
+              <rules>
+                <requireJavaVersion>
+                  <version>${java.version}</version>
+                </requireJavaVersion>
+                <requireMavenVersion>
+                  <version>3.10</version>
+                </requireMavenVersion>
+              </rules>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <!-- This pom is not published: no published pom has a parent. -->
       <plugin>
         <artifactId>maven-install-plugin</artifactId>
@@ -236,16 +255,6 @@
       <modules>
         <module>benchmarks</module>
       </modules>
-    </profile>
-    <!-- Spotless needs a later formatter on JDK 25, and that one does not run on 17. -->
-    <profile>
-      <id>jdk-25</id>
-      <activation>
-        <jdk>[25,)</jdk>
-      </activation>
-      <properties>
-        <google-java-format.version>1.30.0</google-java-format.version>
-      </properties>
     </profile>
     <!-- On unless -Dquick is given. -->
     <profile>
@@ -298,7 +307,6 @@
                   <compilerArgs combine.children="append">
                     <arg>-Werror</arg>
                     <arg>-XDcompilePolicy=simple</arg>
-                    <arg>-XDaddTypeAnnotationsToSymbol=true</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
                     <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.* -Xep:InvalidParam:OFF -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.windowlimit -XepOpt:NullAway:JSpecifyMode=true</arg>
                   </compilerArgs>

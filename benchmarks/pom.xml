@@ -52,7 +52,7 @@
     <dependency>
       <groupId>com.bucket4j</groupId>
       <artifactId>bucket4j_jdk17-lettuce</artifactId>
-      <version>8.15.0</version>
+      <version>8.19.0</version>
     </dependency>
     <dependency>
       <groupId>org.redisson</groupId>

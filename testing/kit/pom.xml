@@ -35,7 +35,7 @@
     <dependency>
       <groupId>net.java.dev.jna</groupId>
       <artifactId>jna</artifactId>
-      <version>5.17.0</version>
+      <version>5.19.1</version>
     </dependency>
   </dependencies>
 

@@ -59,15 +59,13 @@ class DocumentedYamlTest {
     for (String bean : found(BEAN, yaml)) {
       runner = runner.withBean(bean, KeyResolver.class, () -> exchange -> Mono.just("key"));
     }
-    runner.run(
-        context -> {
-          assertThat(context).hasNotFailed();
-          List<Route> routes =
-              context.getBean(RouteLocator.class).getRoutes().collectList().block();
-          // Routes under a wrong prefix are not an error to the gateway: they are just not there.
-          assertThat(routes.stream().filter(DocumentedYamlTest::isLimited))
-              .hasSizeGreaterThanOrEqualTo((int) FILTER.matcher(yaml).results().count());
-        });
+    runner.run(context -> {
+      assertThat(context).hasNotFailed();
+      List<Route> routes = context.getBean(RouteLocator.class).getRoutes().collectList().block();
+      // Routes under a wrong prefix are not an error to the gateway: they are just not there.
+      assertThat(routes.stream().filter(DocumentedYamlTest::isLimited))
+          .hasSizeGreaterThanOrEqualTo((int) FILTER.matcher(yaml).results().count());
+    });
   }
 
   private static boolean isLimited(Route route) {

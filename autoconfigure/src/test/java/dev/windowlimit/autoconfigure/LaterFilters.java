@@ -66,13 +66,12 @@ final class LaterFilters {
         "SendAndAnswer",
         (exchange, chain) ->
             call()
-                .flatMap(
-                    reply -> {
-                      ServerHttpResponse answer = exchange.getResponse();
-                      answer.setStatusCode(reply.getStatusCode());
-                      return answer.writeWith(
-                          Mono.justOrEmpty(reply.getBody()).map(answer.bufferFactory()::wrap));
-                    }));
+                .flatMap(reply -> {
+                  ServerHttpResponse answer = exchange.getResponse();
+                  answer.setStatusCode(reply.getStatusCode());
+                  return answer.writeWith(
+                      Mono.justOrEmpty(reply.getBody()).map(answer.bufferFactory()::wrap));
+                }));
   }
 
   /** Leaves the answer uncommitted, so that {@code Retry} can repeat it. */
@@ -136,10 +135,9 @@ final class LaterFilters {
             "/controller",
             request ->
                 call()
-                    .flatMap(
-                        reply ->
-                            ServerResponse.status(reply.getStatusCode())
-                                .body(Mono.justOrEmpty(reply.getBody()), byte[].class)))
+                    .flatMap(reply ->
+                        ServerResponse.status(reply.getStatusCode())
+                            .body(Mono.justOrEmpty(reply.getBody()), byte[].class)))
         .POST("/broken", request -> Mono.error(new IOException("The fallback fails too")))
         .POST("/sorry", request -> ServerResponse.status(429).bodyValue("{\"errcode\":45011}"))
         .build();

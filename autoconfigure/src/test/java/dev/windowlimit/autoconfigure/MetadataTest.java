@@ -26,13 +26,12 @@ class MetadataTest {
         .allSatisfy(property -> assertThat(property.get("description")).isNotBlank())
         .filteredOn(property -> property.containsKey("defaultValue"))
         .hasSize(7)
-        .allSatisfy(
-            property ->
-                assertThat(manual)
-                    .contains(
-                        "| `%s` | `%s` |"
-                            .formatted(
-                                property.get("name").replace("window-limit.", ""),
-                                property.get("defaultValue"))));
+        .allSatisfy(property ->
+            assertThat(manual)
+                .contains(
+                    "| `%s` | `%s` |"
+                        .formatted(
+                            property.get("name").replace("window-limit.", ""),
+                            property.get("defaultValue"))));
   }
 }

@@ -112,9 +112,8 @@ class MetersTest {
     Contexts.gateway(Operated.yaml(provider.url()))
         .withPropertyValues("window-limit.key-secret=secret")
         .withUserConfiguration(FilterThatUsesTheLimiter.class)
-        .run(
-            context ->
-                assertThat(tags(context.getBean(MeterRegistry.class), "channel")).contains("sms"));
+        .run(context ->
+            assertThat(tags(context.getBean(MeterRegistry.class), "channel")).contains("sms"));
   }
 
   static class FilterThatUsesTheLimiter {

@@ -23,11 +23,10 @@ class OptionalOperationsTest {
                 "io.micrometer.core",
                 "io.micrometer.prometheusmetrics",
                 "org.springframework.boot.micrometer.metrics"))
-        .run(
-            context ->
-                assertThat(context)
-                    .hasSingleBean(WindowLimitEndpoint.class)
-                    .doesNotHaveBean(Meters.class));
+        .run(context ->
+            assertThat(context)
+                .hasSingleBean(WindowLimitEndpoint.class)
+                .doesNotHaveBean(Meters.class));
   }
 
   @Test
@@ -37,32 +36,29 @@ class OptionalOperationsTest {
             new FilteredClassLoader(
                 "org.springframework.boot.actuate.autoconfigure.endpoint.condition"))
         .withPropertyValues("spring.cloud.refresh.enabled=false")
-        .run(
-            context ->
-                assertThat(context)
-                    .hasSingleBean(Meters.class)
-                    .doesNotHaveBean(WindowLimitEndpoint.class));
+        .run(context ->
+            assertThat(context)
+                .hasSingleBean(Meters.class)
+                .doesNotHaveBean(WindowLimitEndpoint.class));
   }
 
   @Test
   void anEndpointThatIsNotExposedIsNotMade() {
     Contexts.gateway("")
-        .run(
-            context ->
-                assertThat(context)
-                    .hasSingleBean(ChannelRegistry.class)
-                    .doesNotHaveBean(WindowLimitEndpoint.class));
+        .run(context ->
+            assertThat(context)
+                .hasSingleBean(ChannelRegistry.class)
+                .doesNotHaveBean(WindowLimitEndpoint.class));
   }
 
   @Test
   void switchedOffThereIsNothingToWatch() {
     gateway
         .withPropertyValues("window-limit.enabled=false")
-        .run(
-            context ->
-                assertThat(context)
-                    .doesNotHaveBean(Meters.class)
-                    .doesNotHaveBean(WaitObserver.class)
-                    .doesNotHaveBean(WindowLimitEndpoint.class));
+        .run(context ->
+            assertThat(context)
+                .doesNotHaveBean(Meters.class)
+                .doesNotHaveBean(WaitObserver.class)
+                .doesNotHaveBean(WindowLimitEndpoint.class));
   }
 }

@@ -204,11 +204,10 @@ class OtherRedisClientTest {
   @ValueSource(strings = {"redis://me:open sesame@127.0.0.1", "http://me:sesame@127.0.0.1"})
   void refusesABadUrlWithoutShowingIt(String url) {
     otherClient("url: '" + url + "'")
-        .run(
-            context ->
-                assertThat(Contexts.advice(context.getStartupFailure()))
-                    .contains("spring.data.redis.url")
-                    .doesNotContain("sesame"));
+        .run(context ->
+            assertThat(Contexts.advice(context.getStartupFailure()))
+                .contains("spring.data.redis.url")
+                .doesNotContain("sesame"));
   }
 
   @Test
@@ -218,16 +217,15 @@ class OtherRedisClientTest {
 
   private static void assertConnects(
       ReactiveWebApplicationContextRunner gateway, RedisServer redis, String... client) {
-    gateway.run(
-        context -> {
-          assertThat(context).hasNotFailed();
-          assertThat(context.getBean(ChannelRegistry.class).all().iterator().next().status())
-              .succeedsWithin(Duration.ofSeconds(30));
-          assertThat((String) redis.call("CLIENT", "LIST")).contains("cmd=eval");
-          for (String field : client) {
-            assertThat((String) redis.call("CLIENT", "LIST")).contains(field);
-          }
-        });
+    gateway.run(context -> {
+      assertThat(context).hasNotFailed();
+      assertThat(context.getBean(ChannelRegistry.class).all().iterator().next().status())
+          .succeedsWithin(Duration.ofSeconds(30));
+      assertThat((String) redis.call("CLIENT", "LIST")).contains("cmd=eval");
+      for (String field : client) {
+        assertThat((String) redis.call("CLIENT", "LIST")).contains(field);
+      }
+    });
   }
 
   private static void assertStops(ReactiveWebApplicationContextRunner gateway, String... advice) {

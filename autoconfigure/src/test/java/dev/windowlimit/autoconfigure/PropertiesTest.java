@@ -168,13 +168,11 @@ class PropertiesTest {
                 window-limit.key-secret: ${WINDOW_LIMIT_SECRET}
                 window-limit.channels.sms-bulk.limits.second: { rate: 200/1s, reserve: 2 }
                 """)
-            .withInitializer(
-                context ->
-                    context
-                        .getEnvironment()
-                        .getPropertySources()
-                        .addFirst(
-                            new SystemEnvironmentPropertySource("systemEnvironment", variables))),
+            .withInitializer(context ->
+                context
+                    .getEnvironment()
+                    .getPropertySources()
+                    .addFirst(new SystemEnvironmentPropertySource("systemEnvironment", variables))),
         named -> {
           assertThat(named.running().keySecret()).isEqualTo("hunter2");
           assertThat(named.running().keyPrefix()).isEqualTo("staging");
@@ -330,13 +328,12 @@ class PropertiesTest {
 
   private static void assertRefused(String yaml, String problem, String remedy) {
     runner(yaml)
-        .run(
-            context -> {
-              assertThat(Contexts.advice(context.getStartupFailure())).contains(problem, remedy);
-              StringWriter trace = new StringWriter();
-              context.getStartupFailure().printStackTrace(new PrintWriter(trace));
-              assertThat(trace.toString()).doesNotContain("13800138000", "hunter2");
-            });
+        .run(context -> {
+          assertThat(Contexts.advice(context.getStartupFailure())).contains(problem, remedy);
+          StringWriter trace = new StringWriter();
+          context.getStartupFailure().printStackTrace(new PrintWriter(trace));
+          assertThat(trace.toString()).doesNotContain("13800138000", "hunter2");
+        });
   }
 
   private static void read(ApplicationContextRunner runner, Consumer<NamedChannels> check) {

@@ -76,17 +76,16 @@ class RefreshTest {
             .property(
                 "spring.cloud.gateway.server.webflux.fail-on-route-definition-error", failOnError)
             .start()) {
-      mistakes.forEach(
-          (yaml, message) -> {
-            gateway.write(yaml);
-            HttpResponse<String> answer = gateway.post("/actuator/refresh", "");
+      mistakes.forEach((yaml, message) -> {
+        gateway.write(yaml);
+        HttpResponse<String> answer = gateway.post("/actuator/refresh", "");
 
-            assertThat(answer.statusCode()).isEqualTo(422);
-            assertThat(answer.body()).contains(message);
-            assertThat(output).contains("stay in force. " + message);
-            assertThat(quota(gateway, "/named")).isEqualTo("\"hour\";q=2;w=3600");
-            assertThat(quota(gateway, "/own")).isEqualTo("\"own\";q=3;w=3600");
-          });
+        assertThat(answer.statusCode()).isEqualTo(422);
+        assertThat(answer.body()).contains(message);
+        assertThat(output).contains("stay in force. " + message);
+        assertThat(quota(gateway, "/named")).isEqualTo("\"hour\";q=2;w=3600");
+        assertThat(quota(gateway, "/own")).isEqualTo("\"own\";q=3;w=3600");
+      });
 
       gateway.write(yaml("9/1h", "8/1h"));
       HttpResponse<String> answer = gateway.post("/actuator/refresh", "");
@@ -173,18 +172,18 @@ class RefreshTest {
   /** The wait covers the first connection to Redis, and is too short for room to come free. */
   private String yaml(String named, String own) {
     return """
-        window-limit.channels.sms.limits.hour: { rate: %s }
-        spring.cloud.gateway.server.webflux.routes:
-          - id: named
-            uri: %s
-            predicates: [ Path=/named ]
-            metadata: { group: texts }
-            filters: [ { name: WindowLimit, args: { channel: sms, max-wait: 30s } } ]
-          - id: own
-            uri: %2$s
-            predicates: [ Path=/own ]
-            filters: [ "WindowLimit=%s, 30s" ]
-        """
+    window-limit.channels.sms.limits.hour: { rate: %s }
+    spring.cloud.gateway.server.webflux.routes:
+      - id: named
+        uri: %s
+        predicates: [ Path=/named ]
+        metadata: { group: texts }
+        filters: [ { name: WindowLimit, args: { channel: sms, max-wait: 30s } } ]
+      - id: own
+        uri: %2$s
+        predicates: [ Path=/own ]
+        filters: [ "WindowLimit=%s, 30s" ]
+    """
         .formatted(named, provider.url(), own);
   }
 

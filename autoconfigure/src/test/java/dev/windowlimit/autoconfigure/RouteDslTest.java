@@ -42,47 +42,42 @@ class RouteDslTest {
               route ->
                   route
                       .path("/app/**")
-                      .filters(
-                          f ->
-                              windowLimit
-                                  .addTo(f, c -> c.limit("1/1h").maxWait(wait))
-                                  .stripPrefix(1))
+                      .filters(f ->
+                          windowLimit.addTo(f, c -> c.limit("1/1h").maxWait(wait)).stripPrefix(1))
                       .uri(provider))
           .route(
               "codes",
               route ->
                   route
                       .path("/codes")
-                      .filters(
-                          f ->
-                              windowLimit.addTo(
-                                  f,
-                                  c ->
-                                      c.channel("sms")
-                                          .recipients("json:to")
-                                          .priority(Priority.HIGH)
-                                          .maxWait(wait)))
+                      .filters(f ->
+                          windowLimit.addTo(
+                              f,
+                              c ->
+                                  c.channel("sms")
+                                      .recipients("json:to")
+                                      .priority(Priority.HIGH)
+                                      .maxWait(wait)))
                       .uri(provider))
           .route(
               "news",
               route ->
                   route
                       .path("/news")
-                      .filters(
-                          f ->
-                              f.filter(
-                                  windowLimit.apply(
-                                      "news",
-                                      c ->
-                                          c.limit(Rate.of(100, Duration.ofHours(1)))
-                                              .maxWait(wait)
-                                              .recipients("json:to", "json:cc")
-                                              .separators("+")
-                                              .count("query:n")
-                                              .broadcastWhen("json:party")
-                                              .broadcastSize(30)
-                                              .whenRedisFails(new WhenRedisFails.Reject())
-                                              .dryRun(false))))
+                      .filters(f ->
+                          f.filter(
+                              windowLimit.apply(
+                                  "news",
+                                  c ->
+                                      c.limit(Rate.of(100, Duration.ofHours(1)))
+                                          .maxWait(wait)
+                                          .recipients("json:to", "json:cc")
+                                          .separators("+")
+                                          .count("query:n")
+                                          .broadcastWhen("json:party")
+                                          .broadcastSize(30)
+                                          .whenRedisFails(new WhenRedisFails.Reject())
+                                          .dryRun(false))))
                       .uri(provider))
           .build();
     }
@@ -161,25 +156,22 @@ class RouteDslTest {
       BiFunction<WindowLimitGatewayFilterFactory, GatewayFilterSpec, GatewayFilterSpec> filters,
       String message) {
     Contexts.gateway(CHANNEL)
-        .withInitializer(
-            context ->
-                ((GenericApplicationContext) context)
-                    .registerBean(
-                        "routes",
-                        RouteLocator.class,
-                        () -> {
-                          var windowLimit = context.getBean(WindowLimitGatewayFilterFactory.class);
-                          var routes = context.getBean(RouteLocatorBuilder.class).routes();
-                          Function<PredicateSpec, Buildable<Route>> route =
-                              r ->
-                                  r.path("/")
-                                      .filters(f -> filters.apply(windowLimit, f))
-                                      .uri("no://op");
-                          return (routeId == null
-                                  ? routes.route(route)
-                                  : routes.route(routeId, route))
-                              .build();
-                        }))
+        .withInitializer(context ->
+            ((GenericApplicationContext) context)
+                .registerBean(
+                    "routes",
+                    RouteLocator.class,
+                    () -> {
+                      var windowLimit = context.getBean(WindowLimitGatewayFilterFactory.class);
+                      var routes = context.getBean(RouteLocatorBuilder.class).routes();
+                      Function<PredicateSpec, Buildable<Route>> route =
+                          r ->
+                              r.path("/")
+                                  .filters(f -> filters.apply(windowLimit, f))
+                                  .uri("no://op");
+                      return (routeId == null ? routes.route(route) : routes.route(routeId, route))
+                          .build();
+                    }))
         .run(context -> assertThat(Contexts.advice(context.getStartupFailure())).contains(message));
   }
 }

@@ -109,10 +109,9 @@ class RoutesTest {
     Contexts.gateway(yaml(route("app", "WindowLimit=9/1s")))
         .withPropertyValues(
             "spring.cloud.gateway.server.webflux.default-filters[0]=WindowLimit=5/s")
-        .run(
-            context ->
-                assertThat(Contexts.advice(context.getStartupFailure()))
-                    .contains("Route 'app': WindowLimit is on the route 2 times"));
+        .run(context ->
+            assertThat(Contexts.advice(context.getStartupFailure()))
+                .contains("Route 'app': WindowLimit is on the route 2 times"));
   }
 
   @ParameterizedTest
@@ -125,10 +124,8 @@ class RoutesTest {
   void stopsEvenAGatewayThatWouldCarryOn(String setting) {
     Contexts.gateway(yaml(route("app", "WindowLimit=200")))
         .withPropertyValues("spring.cloud.gateway.server.webflux." + setting + "=false")
-        .run(
-            context ->
-                assertThat(Contexts.advice(context.getStartupFailure()))
-                    .contains("limit is '200'"));
+        .run(context ->
+            assertThat(Contexts.advice(context.getStartupFailure())).contains("limit is '200'"));
   }
 
   @Test
@@ -144,51 +141,46 @@ class RoutesTest {
             route("bean", filter("channel: by-bean, max-wait: 0, when-redis-fails: 5/s")));
     Contexts.gateway(yaml(routes))
         .withBean("caller", KeyResolver.class, () -> exchange -> Mono.just("someone"))
-        .run(
-            context ->
-                assertThat(context.getBean(RouteLocator.class).getRoutes().collectList().block())
-                    .hasSize(6));
+        .run(context ->
+            assertThat(context.getBean(RouteLocator.class).getRoutes().collectList().block())
+                .hasSize(6));
   }
 
   @Test
   void addsNothingThatTheStockLimiterWouldPickUp() {
     Contexts.gateway(yaml(route("app", "WindowLimit=9/1s")))
-        .run(
-            context -> {
-              assertThat(context.getBeanNamesForType(KeyResolver.class))
-                  .containsExactly("principalNameKeyResolver");
-              assertThat(context.getBeanNamesForType(RateLimiter.class))
-                  .containsExactly("redisRateLimiter");
-            });
+        .run(context -> {
+          assertThat(context.getBeanNamesForType(KeyResolver.class))
+              .containsExactly("principalNameKeyResolver");
+          assertThat(context.getBeanNamesForType(RateLimiter.class))
+              .containsExactly("redisRateLimiter");
+        });
   }
 
   @Test
   void doesNotTakeATypingSlipForOff() {
     Contexts.gateway("window-limit.enabled: ture")
-        .run(
-            context ->
-                assertThat(Contexts.advice(context.getStartupFailure()))
-                    .contains("window-limit.enabled is 'ture'"));
+        .run(context ->
+            assertThat(Contexts.advice(context.getStartupFailure()))
+                .contains("window-limit.enabled is 'ture'"));
   }
 
   @Test
   void addsTheLimiterButNoFilterToAnApplicationWhoseGatewayIsOff() {
     Contexts.gateway(
             "spring.cloud.gateway.server.webflux: { enabled: false, redis.enabled: false }")
-        .run(
-            context ->
-                assertThat(context)
-                    .hasSingleBean(WindowLimiter.class)
-                    .hasSingleBean(NamedChannels.class)
-                    .doesNotHaveBean(WindowLimitGatewayFilterFactory.class)
-                    .doesNotHaveBean(ConfigurationGuard.class));
+        .run(context ->
+            assertThat(context)
+                .hasSingleBean(WindowLimiter.class)
+                .hasSingleBean(NamedChannels.class)
+                .doesNotHaveBean(WindowLimitGatewayFilterFactory.class)
+                .doesNotHaveBean(ConfigurationGuard.class));
   }
 
   private static void assertRefused(String routes, String problem, String remedy) {
     Contexts.gateway(yaml(routes))
-        .run(
-            context ->
-                assertThat(Contexts.advice(context.getStartupFailure())).contains(problem, remedy));
+        .run(context ->
+            assertThat(Contexts.advice(context.getStartupFailure())).contains(problem, remedy));
   }
 
   private static String yaml(String routes) {

@@ -41,18 +41,18 @@ class SafeRefreshTest {
   /** An open route is ready to take the traffic of a limited one that goes missing. */
   private String yaml(String moreArguments, String moreRoutes) {
     return """
-        window-limit.redis-timeout: 10s
-        window-limit.channels.sms.limits.hour: { rate: 100/1h }
-        spring.cloud.gateway.server.webflux.routes:
-          - { id: open, uri: %1$s, order: 9, predicates: [ Path=/** ] }
-          - { id: team, uri: %1$s, predicates: [ Path=/team ], metadata: { team: a }, filters: [ WindowLimit=2/1h ] }
-          - { id: other, uri: %1$s, predicates: [ Path=/other ], filters: [ WindowLimit=1/1h ] }
-          - id: sms
-            uri: %1$s
-            predicates: [ Path=/sms ]
-            filters: [ { name: WindowLimit, args: { channel: sms, max-wait: 10m%2$s } } ]
-        %3$s
-        """
+    window-limit.redis-timeout: 10s
+    window-limit.channels.sms.limits.hour: { rate: 100/1h }
+    spring.cloud.gateway.server.webflux.routes:
+      - { id: open, uri: %1$s, order: 9, predicates: [ Path=/** ] }
+      - { id: team, uri: %1$s, predicates: [ Path=/team ], metadata: { team: a }, filters: [ WindowLimit=2/1h ] }
+      - { id: other, uri: %1$s, predicates: [ Path=/other ], filters: [ WindowLimit=1/1h ] }
+      - id: sms
+        uri: %1$s
+        predicates: [ Path=/sms ]
+        filters: [ { name: WindowLimit, args: { channel: sms, max-wait: 10m%2$s } } ]
+    %3$s
+    """
         .formatted(provider.url(), moreArguments, moreRoutes);
   }
 

@@ -153,17 +153,17 @@ class StarterAloneTest {
 
   private String yaml(String rate) {
     return """
-        sms.url: %s/sms
-        server: { address: %s, port: 0 }
-        spring.data.redis: { host: %2$s, port: %d }
-        management.endpoints.web.exposure.include: windowlimit, metrics, refresh
-        management.endpoint.windowlimit.access: unrestricted
-        window-limit:
-          key-prefix: %s
-          key-secret: a secret for tests
-          redis-timeout: 5s
-          channels.sms.limits.hourly.rate: %s
-        """
+    sms.url: %s/sms
+    server: { address: %s, port: 0 }
+    spring.data.redis: { host: %2$s, port: %d }
+    management.endpoints.web.exposure.include: windowlimit, metrics, refresh
+    management.endpoint.windowlimit.access: unrestricted
+    window-limit:
+      key-prefix: %s
+      key-secret: a secret for tests
+      redis-timeout: 5s
+      channels.sms.limits.hourly.rate: %s
+    """
         .formatted(provider.url(), Loopback.HOST, RedisServer.shared().port(), keyPrefix, rate);
   }
 

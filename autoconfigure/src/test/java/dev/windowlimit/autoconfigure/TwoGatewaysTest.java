@@ -350,10 +350,9 @@ class TwoGatewaysTest {
     StepVerifier.create(sent).expectNext("accepted").verifyComplete();
     assertThat(second.post("/java", "").statusCode()).isEqualTo(200);
     StepVerifier.create(sent)
-        .verifyErrorSatisfies(
-            error ->
-                assertThat(((RefusedException) error).refusal().retryAfter())
-                    .isGreaterThan(Duration.ofMinutes(50)));
+        .verifyErrorSatisfies(error ->
+            assertThat(((RefusedException) error).refusal().retryAfter())
+                .isGreaterThan(Duration.ofMinutes(50)));
     StepVerifier.create(limiter.send("jaba", campaigns, Demand.of(1), Mono.empty()))
         .verifyError(IllegalArgumentException.class);
   }

@@ -49,13 +49,12 @@ class UnreadBodyTest {
   void aCallerThatNeverStopsIsCutOff() throws IOException {
     try (Socket caller = sendHead()) {
       assertThatIOException()
-          .isThrownBy(
-              () -> {
-                for (int i = 0; i < 600; i++) {
-                  caller.getOutputStream().write(' ');
-                  Waiting.sleep(Duration.ofMillis(100));
-                }
-              });
+          .isThrownBy(() -> {
+            for (int i = 0; i < 600; i++) {
+              caller.getOutputStream().write(' ');
+              Waiting.sleep(Duration.ofMillis(100));
+            }
+          });
     }
   }
 

@@ -85,13 +85,13 @@ class UnreadableRefreshTest {
 
   private String yaml(int limit) {
     return """
-        window-limit.channels.sms.limits.hour.rate: %d/1h
-        spring.cloud.gateway.server.webflux.routes:
-          - id: sms
-            uri: %s
-            predicates: [ Path=/sms ]
-            filters: [ { name: WindowLimit, args: { channel: sms, max-wait: 30s } } ]
-        """
+    window-limit.channels.sms.limits.hour.rate: %d/1h
+    spring.cloud.gateway.server.webflux.routes:
+      - id: sms
+        uri: %s
+        predicates: [ Path=/sms ]
+        filters: [ { name: WindowLimit, args: { channel: sms, max-wait: 30s } } ]
+    """
         .formatted(limit, provider.url());
   }
 }

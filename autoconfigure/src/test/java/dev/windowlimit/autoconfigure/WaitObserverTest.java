@@ -93,12 +93,9 @@ class WaitObserverTest {
     Mono<Decision> wait = Mono.never();
     Channel channel = Channel.ofRoute("app", Rate.parse("1/1s"));
     Contexts.gateway("")
-        .run(
-            context ->
-                assertThat(
-                        context
-                            .getBean(WaitObserver.class)
-                            .waiting(channel, Sender.named("app"), wait))
-                    .isSameAs(wait));
+        .run(context ->
+            assertThat(
+                    context.getBean(WaitObserver.class).waiting(channel, Sender.named("app"), wait))
+                .isSameAs(wait));
   }
 }

@@ -76,19 +76,19 @@ class WaysOfSendingTest {
 
   private static String yaml() {
     return """
-        resilience4j.timelimiter.configs.default.timeout-duration: 1m
-        spring.cloud.gateway.server.webflux.redis-rate-limiter.include-headers: false
-        window-limit:
-          redis-timeout: 10s
-          channels:
-            sms:
-              limits.main: { rate: 3/1h }
-              back-off:
-                - { status: 429, pause: 60s }
-                - { field: "json:errcode", values: [ 45011, 频率过高 ], pause: 60s }
-            brief.limits.main: { rate: 1/100ms }
-        spring.cloud.gateway.server.webflux.routes:
-        """
+    resilience4j.timelimiter.configs.default.timeout-duration: 1m
+    spring.cloud.gateway.server.webflux.redis-rate-limiter.include-headers: false
+    window-limit:
+      redis-timeout: 10s
+      channels:
+        sms:
+          limits.main: { rate: 3/1h }
+          back-off:
+            - { status: 429, pause: 60s }
+            - { field: "json:errcode", values: [ 45011, 频率过高 ], pause: 60s }
+        brief.limits.main: { rate: 1/100ms }
+    spring.cloud.gateway.server.webflux.routes:
+    """
         + direct("plain", LIMIT)
         + direct("open")
         + direct("backup")
@@ -147,12 +147,11 @@ class WaysOfSendingTest {
     sockets =
         HttpServer.create()
             .host(Loopback.HOST)
-            .handle(
-                (request, response) -> {
-                  HANDSHAKES.incrementAndGet();
-                  return response.sendWebsocket(
-                      (in, out) -> out.sendString(Mono.just("hello")).neverComplete());
-                })
+            .handle((request, response) -> {
+              HANDSHAKES.incrementAndGet();
+              return response.sendWebsocket(
+                  (in, out) -> out.sendString(Mono.just("hello")).neverComplete());
+            })
             .bindNow();
     gateway =
         TestGateway.with(yaml())
@@ -375,7 +374,7 @@ class WaysOfSendingTest {
   void aRefusedHandshakePausesTheChannel() {
     answer(aResponse().withStatus(429));
 
-    var unused = openSocket("/plain");
+    var _ = openSocket("/plain");
 
     await().until(WaysOfSendingTest::isPaused);
   }

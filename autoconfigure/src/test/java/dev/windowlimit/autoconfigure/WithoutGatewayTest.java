@@ -58,24 +58,22 @@ class WithoutGatewayTest {
   void aMistakeStopsStartUp() {
     worker
         .withPropertyValues(RATE + "many")
-        .run(
-            context ->
-                assertThat(Contexts.advice(context.getStartupFailure()))
-                    .contains("hourly.rate is 'many'"));
+        .run(context ->
+            assertThat(Contexts.advice(context.getStartupFailure()))
+                .contains("hourly.rate is 'many'"));
   }
 
   @Test
   void switchedOffItSendsEverythingAndLeavesRedisAlone(CapturedOutput log) {
     worker
         .withPropertyValues("window-limit.enabled=false")
-        .run(
-            context -> {
-              WindowLimiter limiter = context.getBean(WindowLimiter.class);
-              limiter.pause("sms", Duration.ofHours(1));
-              assertThat(outcome(limiter, 100)).isEqualTo("sent");
-              assertThat(context).doesNotHaveBean(RedisLink.class);
-              assertThat(log.getAll()).contains("nothing is limited");
-            });
+        .run(context -> {
+          WindowLimiter limiter = context.getBean(WindowLimiter.class);
+          limiter.pause("sms", Duration.ofHours(1));
+          assertThat(outcome(limiter, 100)).isEqualTo("sent");
+          assertThat(context).doesNotHaveBean(RedisLink.class);
+          assertThat(log.getAll()).contains("nothing is limited");
+        });
   }
 
   @ParameterizedTest
@@ -90,19 +88,18 @@ class WithoutGatewayTest {
 
   @Test
   void aRefreshChangesTheChannelsUnlessItHasAMistake(CapturedOutput log) {
-    worker.run(
-        context -> {
-          WindowLimiter limiter = context.getBean(WindowLimiter.class);
-          assertThat(outcome(limiter, 2)).isEqualTo("sent");
+    worker.run(context -> {
+      WindowLimiter limiter = context.getBean(WindowLimiter.class);
+      assertThat(outcome(limiter, 2)).isEqualTo("sent");
 
-          refresh(context, RATE + "many");
-          assertThat(log.getAll()).contains("stay in force", "hourly.rate is 'many'");
-          assertThat(outcome(limiter, 1)).isEqualTo("QUOTA_EXCEEDED");
+      refresh(context, RATE + "many");
+      assertThat(log.getAll()).contains("stay in force", "hourly.rate is 'many'");
+      assertThat(outcome(limiter, 1)).isEqualTo("QUOTA_EXCEEDED");
 
-          refresh(context, RATE + "3/1h");
-          assertThat(outcome(limiter, 1)).isEqualTo("sent");
-          assertThat(outcome(limiter, 1)).isEqualTo("QUOTA_EXCEEDED");
-        });
+      refresh(context, RATE + "3/1h");
+      assertThat(outcome(limiter, 1)).isEqualTo("sent");
+      assertThat(outcome(limiter, 1)).isEqualTo("QUOTA_EXCEEDED");
+    });
   }
 
   /** The phases are those of a Kafka container, a server's graceful shutdown and an executor. */
@@ -113,11 +110,10 @@ class WithoutGatewayTest {
     worker
         .withPropertyValues(RATE + "9/1h")
         .withBean(Container.class, phase, outcomes)
-        .run(
-            context -> {
-              context.stop();
-              context.start();
-            });
+        .run(context -> {
+          context.stop();
+          context.start();
+        });
     assertThat(outcomes).containsExactly("sent", "sent", "sent", "sent");
   }
 
@@ -125,36 +121,33 @@ class WithoutGatewayTest {
   void switchedOffItSaysSoEvenIfNobodyAsksForItsBean(CapturedOutput log) {
     worker
         .withPropertyValues("window-limit.enabled=false")
-        .withInitializer(
-            context ->
-                context.addBeanFactoryPostProcessor(
-                    new LazyInitializationBeanFactoryPostProcessor()))
+        .withInitializer(context ->
+            context.addBeanFactoryPostProcessor(new LazyInitializationBeanFactoryPostProcessor()))
         .withBean("own", WindowLimiter.class, WindowLimiter::unlimited)
         .run(context -> assertThat(log.getAll()).containsOnlyOnce("nothing is limited"));
   }
 
   @Test
   void thoseWhoStillWaitAtTheEndAreRefused() {
-    worker.run(
-        context -> {
-          WindowLimiter limiter = context.getBean(WindowLimiter.class);
-          limiter.pause("sms", Duration.ofMinutes(5));
-          Sender patient = SENDER.withMaxWait(Duration.ofHours(1));
-          var waiting = limiter.send("sms", patient, Demand.of(1), Mono.just("sent")).toFuture();
-          var sms = context.getBean(ChannelRegistry.class).named("sms").orElseThrow();
-          Operated.await("a waiter", () -> sms.queued() == 1);
+    worker.run(context -> {
+      WindowLimiter limiter = context.getBean(WindowLimiter.class);
+      limiter.pause("sms", Duration.ofMinutes(5));
+      Sender patient = SENDER.withMaxWait(Duration.ofHours(1));
+      var waiting = limiter.send("sms", patient, Demand.of(1), Mono.just("sent")).toFuture();
+      var sms = context.getBean(ChannelRegistry.class).named("sms").orElseThrow();
+      Operated.await("a waiter", () -> sms.queued() == 1);
 
-          context.stop();
-          assertThatThrownBy(waiting::join)
-              .cause()
-              .isInstanceOfSatisfying(
-                  RefusedException.class,
-                  e -> assertThat(e.refusal().reason()).isEqualTo(Reason.UNAVAILABLE));
+      context.stop();
+      assertThatThrownBy(waiting::join)
+          .cause()
+          .isInstanceOfSatisfying(
+              RefusedException.class,
+              e -> assertThat(e.refusal().reason()).isEqualTo(Reason.UNAVAILABLE));
 
-          context.close();
-          limiter.pause("sms", Duration.ofMinutes(5));
-          assertThat(outcome(limiter, 1)).isEqualTo("UNAVAILABLE");
-        });
+      context.close();
+      limiter.pause("sms", Duration.ofMinutes(5));
+      assertThat(outcome(limiter, 1)).isEqualTo("UNAVAILABLE");
+    });
   }
 
   private static void refresh(ConfigurableApplicationContext context, String setting) {

@@ -63,7 +63,8 @@ public final class Benchmark {
             There is no section or option called %s.
             Usage: scripts/benchmark [SECTION...] [--rounds N] [--turn MILLISECONDS]
                      [--warm-up SECONDS] [--jvm FLAG]... [--no-peers] [--no-build] [--write]
-            Sections: headline %s, wide %s"""
+            Sections: headline %s, wide %s\
+            """
                 .formatted(name, HEADLINE.keySet(), WIDE.keySet()));
       }
     }

@@ -27,10 +27,9 @@ record Chart(String title, Map<Contender, Figure> figures) {
 
   void save(Path file) throws IOException {
     DefaultCategoryDataset data = new DefaultCategoryDataset();
-    figures.forEach(
-        (contender, figure) ->
-            data.addValue(
-                new BigDecimal(figure.median(), new MathContext(3)), title, contender.title()));
+    figures.forEach((contender, figure) ->
+        data.addValue(
+            new BigDecimal(figure.median(), new MathContext(3)), title, contender.title()));
     JFreeChart chart =
         ChartFactory.createBarChart(
             title, null, null, data, PlotOrientation.HORIZONTAL, false, false, false);

@@ -25,17 +25,15 @@ final class Deployments {
       String[] names = channels.toArray(String[]::new);
       return Traffic.all(
           gateways.stream()
-              .map(
-                  gateway ->
-                      switch (way) {
-                        case PLAIN -> gateway.requests(64 / gateways.size(), Request.to(PLAIN));
-                        case HTTP ->
-                            gateway.requests(
-                                64 / gateways.size(),
-                                channels.stream().map(Request::to).toArray(Request[]::new));
-                        case LIMITER ->
-                            gateway.decisions(256 / gateways.size(), Work.Sends.to(names));
-                      })
+              .map(gateway ->
+                  switch (way) {
+                    case PLAIN -> gateway.requests(64 / gateways.size(), Request.to(PLAIN));
+                    case HTTP ->
+                        gateway.requests(
+                            64 / gateways.size(),
+                            channels.stream().map(Request::to).toArray(Request[]::new));
+                    case LIMITER -> gateway.decisions(256 / gateways.size(), Work.Sends.to(names));
+                  })
               .toList());
     }
   }

@@ -92,12 +92,11 @@ final class Exactness implements Section {
             .run();
     provider.record(false);
     Arrivals arrivals = provider.take("/" + route);
-    calls.forEach(
-        call ->
-            report.check(
-                call.status() == 200 || (call.status() == 429 && rule.maxWait.isZero()),
-                subject,
-                call));
+    calls.forEach(call ->
+        report.check(
+            call.status() == 200 || (call.status() == 429 && rule.maxWait.isZero()),
+            subject,
+            call));
     List<Call> passed = calls.stream().filter(call -> call.status() == 200).toList();
     report.check(
         passed.size() == arrivals.messages(), subject, passed.size() + " passed, " + arrivals);

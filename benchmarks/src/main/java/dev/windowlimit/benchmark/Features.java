@@ -43,7 +43,8 @@ final class Features implements Section {
         "four",
         """
         limits: {second: {%1$s, reserve: 20}, daily: {rate: 1000000000000/1d, zone: Asia/Shanghai}, \
-        phone: {%1$s, per: recipient, phone-region: CN}, system: {%1$s, per: '%2$s'}}"""
+        phone: {%1$s, per: recipient, phone-region: CN}, system: {%1$s, per: '%2$s'}}\
+        """
             .formatted(RATE, Work.PER));
     settings.route("four", Settings.windowLimit("channel: four, recipients: 'json:to'"));
     add(

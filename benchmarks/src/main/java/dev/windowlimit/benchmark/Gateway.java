@@ -118,12 +118,10 @@ final class Gateway implements AutoCloseable {
   }
 
   private static String text(HttpClient.ResponseReceiver<?> call) {
-    return call.responseSingle(
-            (response, body) ->
-                response.status().code() == 200
-                    ? body.asString()
-                    : body.asString()
-                        .flatMap(error -> Mono.error(new IllegalStateException(error))))
+    return call.responseSingle((response, body) ->
+            response.status().code() == 200
+                ? body.asString()
+                : body.asString().flatMap(error -> Mono.error(new IllegalStateException(error))))
         .blockOptional(Duration.ofMinutes(3))
         .orElseThrow();
   }

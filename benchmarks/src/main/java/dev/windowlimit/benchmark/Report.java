@@ -37,15 +37,14 @@ final class Report {
     Figure ours = results.of(Contender.OURS, Rounds.Turn::perSecond);
     results
         .each(Rounds.Turn::perSecond)
-        .forEach(
-            (contender, rate) ->
-                row(
-                    contender.title(),
-                    rate,
-                    contender == Contender.OURS ? "" : ours.over(rate),
-                    results.of(contender, Rounds.Turn::gatewayMicros).median(),
-                    results.of(contender, Rounds.Turn::redisMicros).median(),
-                    100 * results.of(contender, Rounds.Turn::refusedShare).median()));
+        .forEach((contender, rate) ->
+            row(
+                contender.title(),
+                rate,
+                contender == Contender.OURS ? "" : ours.over(rate),
+                results.of(contender, Rounds.Turn::gatewayMicros).median(),
+                results.of(contender, Rounds.Turn::redisMicros).median(),
+                100 * results.of(contender, Rounds.Turn::refusedShare).median()));
   }
 
   /** Marks the section as failed. It goes on, since its other figures help to find the cause. */
@@ -90,12 +89,11 @@ final class Report {
         .min(
             Comparator.comparingDouble(
                 entry -> entry.getValue().median() * (target.upper() ? 1 : -1)))
-        .ifPresent(
-            best -> {
-              Figure ratio = ours.over(best.getValue());
-              String rival = rivals.size() > 1 ? ", against " + best.getKey().title() : "";
-              target(measure, target, ratio.median(), ratio + rival);
-            });
+        .ifPresent(best -> {
+          Figure ratio = ours.over(best.getValue());
+          String rival = rivals.size() > 1 ? ", against " + best.getKey().title() : "";
+          target(measure, target, ratio.median(), ratio + rival);
+        });
   }
 
   String markdown() {

@@ -79,19 +79,19 @@ final class Settings {
 
   String yaml() {
     return """
-        server:
-          address: 127.0.0.1
-          max-http-request-header-size: 256KB
-          netty.max-initial-line-length: 256KB
-        spring.main.banner-mode: "off"
-        management.endpoints.web.exposure.include: prometheus
-        spring.cloud.gateway.server.webflux:
-          redis-rate-limiter.include-headers: false
-          routes: [%s]
-        window-limit:
-          key-secret: a secret that is only for the benchmarks
-          channels: {%s}
-        """
+    server:
+      address: 127.0.0.1
+      max-http-request-header-size: 256KB
+      netty.max-initial-line-length: 256KB
+    spring.main.banner-mode: "off"
+    management.endpoints.web.exposure.include: prometheus
+    spring.cloud.gateway.server.webflux:
+      redis-rate-limiter.include-headers: false
+      routes: [%s]
+    window-limit:
+      key-secret: a secret that is only for the benchmarks
+      channels: {%s}
+    """
         .formatted(
             String.join(",\n    ", routes.values()), String.join(",\n    ", channels.values()));
   }

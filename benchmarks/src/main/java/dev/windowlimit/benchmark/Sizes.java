@@ -120,10 +120,8 @@ final class Sizes implements Section {
               gateway.requests(CALLERS, shape.encoder().encode(route, Phones.from(0, size))));
         }
       }
-      sends.forEach(
-          (name, work) ->
-              cases.put(
-                  new Case(name, size), gateway.decisions(CALLERS, work.recipients(0, size))));
+      sends.forEach((name, work) ->
+          cases.put(new Case(name, size), gateway.decisions(CALLERS, work.recipients(0, size))));
     }
     Results<Case, Rounds.Turn> results =
         Rounds.on(rig, rig.options().brief())
@@ -145,11 +143,10 @@ final class Sizes implements Section {
     report.table("Throughput ÷ a plain route, by recipients" + sizes);
     for (Shape shape : shapes) {
       List<Object> cells = new ArrayList<>(List.of(shape.name()));
-      SIZES.forEach(
-          size ->
-              cells.add(
-                  micros(results, plain(shape.route()), size)
-                      .over(micros(results, shape.route(), size))));
+      SIZES.forEach(size ->
+          cells.add(
+              micros(results, plain(shape.route()), size)
+                  .over(micros(results, shape.route(), size))));
       report.row(cells.toArray());
     }
   }

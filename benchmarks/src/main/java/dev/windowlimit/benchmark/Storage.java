@@ -106,9 +106,8 @@ final class Storage implements Section {
     Rounds.require(!keys.isEmpty(), "the channel's keys", keys);
     double bytes =
         keys.stream()
-            .mapToLong(
-                key ->
-                    (Long) redis.server().call("MEMORY", "USAGE", key.toString(), "SAMPLES", "0"))
+            .mapToLong(key ->
+                (Long) redis.server().call("MEMORY", "USAGE", key.toString(), "SAMPLES", "0"))
             .sum();
     long entries =
         keys.stream()

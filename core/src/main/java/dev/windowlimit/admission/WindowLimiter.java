@@ -62,11 +62,10 @@ public final class WindowLimiter {
     if (registry == null) {
       return send;
     }
-    return Mono.defer(
-        () -> {
-          Mono<Decision> asked = ask(channel, sender, demand);
-          return asked == null ? send : asked.flatMap(decision -> run(decision, send));
-        });
+    return Mono.defer(() -> {
+      Mono<Decision> asked = ask(channel, sender, demand);
+      return asked == null ? send : asked.flatMap(decision -> run(decision, send));
+    });
   }
 
   /**
@@ -125,7 +124,7 @@ public final class WindowLimiter {
     }
     ChannelLimiter limiter = limiterOf(channel);
     if (limiter != null) {
-      var unused = limiter.pause(duration);
+      var _ = limiter.pause(duration);
     }
   }
 
@@ -160,7 +159,7 @@ public final class WindowLimiter {
       return decision;
     } catch (InterruptedException e) {
       place.dispose();
-      var unused = decided.thenAccept(WindowLimiter::giveBack);
+      var _ = decided.thenAccept(WindowLimiter::giveBack);
       throw e;
     } catch (ExecutionException e) {
       throw Exceptions.propagate(Objects.requireNonNullElse(e.getCause(), e));

@@ -68,10 +68,9 @@ public record Rate(long limit, Duration window, boolean monthly) {
     }
     return Durations.read(UNIT_ALONE.matcher(window).matches() ? "1" + window : window)
         .map(duration -> of(limit, duration))
-        .orElseThrow(
-            () ->
-                new IllegalArgumentException(
-                    "Write the window as a number with one unit (ms, s, m, h or d), or as 1month."));
+        .orElseThrow(() ->
+            new IllegalArgumentException(
+                "Write the window as a number with one unit (ms, s, m, h or d), or as 1month."));
   }
 
   /** The spelling that {@link #parse} reads, such as {@code 200/1s}. */

@@ -83,15 +83,14 @@ class WindowLimiterTest {
     assertThat(limiter.call("sms", HASTY, Demand.of(1), Thread::currentThread))
         .isSameAs(Thread.currentThread());
     assertThat(limiter.<Object>call("sms", HASTY, Demand.of(1), () -> null)).isNull();
-    assertThatThrownBy(
-            () ->
-                limiter.call(
-                    "sms",
-                    HASTY,
-                    Demand.of(1),
-                    () -> {
-                      throw failure;
-                    }))
+    assertThatThrownBy(() ->
+            limiter.call(
+                "sms",
+                HASTY,
+                Demand.of(1),
+                () -> {
+                  throw failure;
+                }))
         .isSameAs(failure);
 
     assertThat(application.call(HASTY)).isEqualTo("QUOTA_EXCEEDED");
@@ -103,11 +102,10 @@ class WindowLimiterTest {
   void aCallThatHasWaitedRunsOnItsOwnThread() throws Exception {
     Application application = start("3/1h");
     application.limiter().pause("sms", PAUSE);
-    CompletableFuture.runAsync(
-        () -> {
-          await("a waiter", () -> application.sms().queued() == 1);
-          application.sms().resume();
-        });
+    CompletableFuture.runAsync(() -> {
+      await("a waiter", () -> application.sms().queued() == 1);
+      application.sms().resume();
+    });
 
     assertThat(application.limiter().call("sms", PATIENT, Demand.of(1), Thread::currentThread))
         .isSameAs(Thread.currentThread());

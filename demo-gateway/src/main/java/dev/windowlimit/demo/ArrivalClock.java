@@ -18,7 +18,7 @@ final class ArrivalClock {
 
   ArrivalClock(EventLoop loop) {
     Arrays.fill(ticks, System.nanoTime());
-    var unused = loop.scheduleWithFixedDelay(this::tick, 1, 1, TimeUnit.MILLISECONDS);
+    var _ = loop.scheduleWithFixedDelay(this::tick, 1, 1, TimeUnit.MILLISECONDS);
   }
 
   long earliestNanos() {

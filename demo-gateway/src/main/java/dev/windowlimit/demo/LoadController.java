@@ -79,12 +79,11 @@ final class LoadController {
         .bodyValue(Map.of(send.provider().recipientsField, madeUpNumbers(send.messages())))
         .exchangeToMono(ClientResponse::toBodilessEntity)
         .timed()
-        .map(
-            answer ->
-                Result.of(
-                    answer.get().getHeaders().getFirst(StandIns.OUTCOME_HEADER),
-                    send.messages(),
-                    answer.elapsed().toMillis()));
+        .map(answer ->
+            Result.of(
+                answer.get().getHeaders().getFirst(StandIns.OUTCOME_HEADER),
+                send.messages(),
+                answer.elapsed().toMillis()));
   }
 
   /** Drawn from so many that none reaches the cap for a phone. */

@@ -52,12 +52,11 @@ final class TrafficFilter implements GlobalFilter, Ordered {
         lane.stock()
             ? cacheRequestBody(counted, read -> chain.filter(with(counted, read)))
             : chain.filter(counted);
-    return answered.doFinally(
-        signal -> {
-          String outcome = exchange.getResponse().getHeaders().getFirst(StandIns.OUTCOME_HEADER);
-          boolean refused = outcome == null && signal != SignalType.CANCEL;
-          traffic.finish(exchange, refused, System.nanoTime());
-        });
+    return answered.doFinally(signal -> {
+      String outcome = exchange.getResponse().getHeaders().getFirst(StandIns.OUTCOME_HEADER);
+      boolean refused = outcome == null && signal != SignalType.CANCEL;
+      traffic.finish(exchange, refused, System.nanoTime());
+    });
   }
 
   /** Only watches the body go by, so that the limiter's own size and time limits still apply. */

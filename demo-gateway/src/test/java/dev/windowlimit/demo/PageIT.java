@@ -103,14 +103,13 @@ class PageIT {
     Account.Report arrived = demo.atProvider(provider, stock);
     long refused = offered - arrived.delivered() - arrived.violations();
     Map.of("violations", arrived.violations(), "delivered", arrived.delivered(), "refused", refused)
-        .forEach(
-            (figure, count) -> {
-              String cell =
-                  "#%s [data-figure=%s] td:nth-of-type(%d)"
-                      .formatted(provider.id(), figure, stock ? 2 : 1);
-              patiently.until(
-                  textToBe(By.cssSelector(cell), String.format(Locale.ENGLISH, "%,d", count)));
-            });
+        .forEach((figure, count) -> {
+          String cell =
+              "#%s [data-figure=%s] td:nth-of-type(%d)"
+                  .formatted(provider.id(), figure, stock ? 2 : 1);
+          patiently.until(
+              textToBe(By.cssSelector(cell), String.format(Locale.ENGLISH, "%,d", count)));
+        });
   }
 
   private void awaitQuiet(boolean stock) {
@@ -159,8 +158,7 @@ class PageIT {
         .flatMap(name -> Stream.of(folders).map(folder -> new File(folder, name)))
         .filter(File::canExecute)
         .findFirst()
-        .orElseThrow(
-            () ->
-                new IllegalStateException(names[0] + " is not on PATH. scripts/test installs it."));
+        .orElseThrow(() ->
+            new IllegalStateException(names[0] + " is not on PATH. scripts/test installs it."));
   }
 }

@@ -25,11 +25,10 @@ class StandInsTest {
     var resume = new CompletableFuture<Void>();
     standIns
         .loop()
-        .execute(
-            () -> {
-              paused.complete(null);
-              resume.join();
-            });
+        .execute(() -> {
+          paused.complete(null);
+          resume.join();
+        });
     paused.join();
 
     List<Socket> calls = new ArrayList<>();

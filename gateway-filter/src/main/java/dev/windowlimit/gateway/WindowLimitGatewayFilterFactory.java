@@ -39,11 +39,10 @@ public final class WindowLimitGatewayFilterFactory
    */
   public WindowLimitGatewayFilterFactory(
       LimitedRoute.Context context, Supplier<Map<String, Channel>> channels) {
-    this(
-        config -> {
-          RoutePolicy policy = RouteArguments.read(config.getRouteId(), config);
-          return new WindowLimitFilter(new LimitedRoute(policy, channels.get(), context));
-        });
+    this(config -> {
+      RoutePolicy policy = RouteArguments.read(config.getRouteId(), config);
+      return new WindowLimitFilter(new LimitedRoute(policy, channels.get(), context));
+    });
   }
 
   private WindowLimitGatewayFilterFactory(Function<Config, GatewayFilter> filters) {

@@ -68,6 +68,7 @@ public final class RefreshReport {
    * environment and in some beans. The next refresh of the routes, whatever caused it, would use
    * them.
    */
+  @SuppressWarnings("ReferenceEquality") // Another object is a source that was read again.
   private void restore(List<PropertySource<?>> before) {
     MutablePropertySources sources = application.getEnvironment().getPropertySources();
     Set<String> keys = new HashSet<>();

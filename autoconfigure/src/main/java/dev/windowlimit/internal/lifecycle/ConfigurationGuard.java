@@ -100,30 +100,29 @@ public final class ConfigurationGuard
    * or the first mistake. With no metadata, all routes are in the group.
    */
   private Mono<Set<Channel>> check(Map<String, Object> group) {
-    return Mono.defer(
-        () -> {
-          RouteCheck check =
-              new RouteCheck(
-                  beans.getBean(WindowLimitGatewayFilterFactory.class),
-                  beans.getBean(ConfigurationService.class),
-                  name -> beans.getBean(name, KeyResolver.class),
-                  named.latest());
-          live.all().stream()
-              .filter(route -> !RouteLocator.matchMetadata(route.getMetadata(), group))
-              .forEach(check::add);
-          GatewayProperties gateway = beans.getBean(GatewayProperties.class);
-          return beans
-              .getBean(RouteDefinitionLocator.class)
-              .getRouteDefinitions()
-              .filter(route -> RouteLocator.matchMetadata(route.getMetadata(), group))
-              .doOnNext(route -> check.add(route, gateway.getDefaultFilters()))
-              .thenMany(routesBuiltInJava(group).doOnNext(check::add))
-              .then(
-                  gateway.isFailOnRouteDefinitionError()
-                      ? Mono.empty()
-                      : built(group).doOnNext(check::requireBuilt))
-              .then(Mono.fromSupplier(() -> Set.copyOf(check.channels())));
-        });
+    return Mono.defer(() -> {
+      RouteCheck check =
+          new RouteCheck(
+              beans.getBean(WindowLimitGatewayFilterFactory.class),
+              beans.getBean(ConfigurationService.class),
+              name -> beans.getBean(name, KeyResolver.class),
+              named.latest());
+      live.all().stream()
+          .filter(route -> !RouteLocator.matchMetadata(route.getMetadata(), group))
+          .forEach(check::add);
+      GatewayProperties gateway = beans.getBean(GatewayProperties.class);
+      return beans
+          .getBean(RouteDefinitionLocator.class)
+          .getRouteDefinitions()
+          .filter(route -> RouteLocator.matchMetadata(route.getMetadata(), group))
+          .doOnNext(route -> check.add(route, gateway.getDefaultFilters()))
+          .thenMany(routesBuiltInJava(group).doOnNext(check::add))
+          .then(
+              gateway.isFailOnRouteDefinitionError()
+                  ? Mono.empty()
+                  : built(group).doOnNext(check::requireBuilt))
+          .then(Mono.fromSupplier(() -> Set.copyOf(check.channels())));
+    });
   }
 
   @Override
@@ -196,11 +195,10 @@ public final class ConfigurationGuard
 
   private Flux<Route> routesBuiltInJava(Map<String, Object> group) {
     return Flux.fromIterable(beans.getBeanProvider(RouteLocator.class))
-        .filter(
-            locator ->
-                !(locator instanceof ConfigurationGuard
-                    || locator instanceof CachingRouteLocator
-                    || locator instanceof RouteDefinitionRouteLocator))
+        .filter(locator ->
+            !(locator instanceof ConfigurationGuard
+                || locator instanceof CachingRouteLocator
+                || locator instanceof RouteDefinitionRouteLocator))
         .concatMap(RouteLocator::getRoutes)
         .filter(route -> RouteLocator.matchMetadata(route.getMetadata(), group));
   }

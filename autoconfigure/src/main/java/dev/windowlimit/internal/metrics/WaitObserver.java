@@ -53,17 +53,16 @@ public final class WaitObserver implements LimiterListener, SmartInitializingSin
     if (registry == null || sender.dryRun()) {
       return wait;
     }
-    return Mono.deferContextual(
-        context -> {
-          Observation observation =
-              Observation.createNotStarted(NAME, registry)
-                  .contextualName("window-limit wait")
-                  .lowCardinalityKeyValue("channel", channel.name())
-                  .lowCardinalityKeyValue("route", sender.name())
-                  .lowCardinalityKeyValue("priority", lowerCase(sender.priority()));
-          context.<Observation>getOrEmpty(PARENT).ifPresent(observation::parentObservation);
-          return observe(observation.start(), wait);
-        });
+    return Mono.deferContextual(context -> {
+      Observation observation =
+          Observation.createNotStarted(NAME, registry)
+              .contextualName("window-limit wait")
+              .lowCardinalityKeyValue("channel", channel.name())
+              .lowCardinalityKeyValue("route", sender.name())
+              .lowCardinalityKeyValue("priority", lowerCase(sender.priority()));
+      context.<Observation>getOrEmpty(PARENT).ifPresent(observation::parentObservation);
+      return observe(observation.start(), wait);
+    });
   }
 
   /** Ends it before the decision is passed on, so that it takes in nothing of the send. */

@@ -95,9 +95,11 @@ final class ChannelReader {
             .optional("pause", written.pause(), ChannelReader::pause)
             .orElseThrow(() -> section.missing("pause", "Say how long to pause, such as 60s."));
     if (pause.compareTo(maxPause) > 0) {
-      String remedy = "Shorten it, or raise the rule's max-pause, which is %s.";
       throw section.wrong(
-          "pause", Durations.format(pause), remedy.formatted(Durations.format(maxPause)));
+          "pause",
+          Durations.format(pause),
+          "Shorten it, or raise the rule's max-pause, which is %s."
+              .formatted(Durations.format(maxPause)));
     }
     Set<String> values =
         written.values().stream()

@@ -82,12 +82,18 @@ final class LimitReader {
           key, text, "A month is the calendar's: add a zone, such as Asia/Shanghai, or write 30d.");
     }
     if (zone != null && !rate.monthly() && !rate.window().equals(Duration.ofDays(1))) {
-      String remedy = "With zone %s, the window must be 1d or 1month. Change it, or remove zone.";
-      throw section.wrong(key, text, remedy.formatted(zone));
+      throw section.wrong(
+          key,
+          text,
+          "With zone %s, the window must be 1d or 1month. Change it, or remove zone."
+              .formatted(zone));
     }
     if (reserve > rate.limit()) {
-      String remedy = "It is a part of n, and %s is %s: make it at most %s.";
-      throw section.wrong("reserve", reserve, remedy.formatted(key, rate, rate.limit()));
+      throw section.wrong(
+          "reserve",
+          reserve,
+          "It is a part of n, and %s is %s: make it at most %s."
+              .formatted(key, rate, rate.limit()));
     }
     return rate;
   }

@@ -31,14 +31,13 @@ final class Filters {
       return (exchange, chain) ->
           decision
               .ask()
-              .flatMap(
-                  passed -> {
-                    if (passed) {
-                      return chain.filter(exchange);
-                    }
-                    exchange.getResponse().setStatusCode(HttpStatus.TOO_MANY_REQUESTS);
-                    return exchange.getResponse().setComplete();
-                  });
+              .flatMap(passed -> {
+                if (passed) {
+                  return chain.filter(exchange);
+                }
+                exchange.getResponse().setStatusCode(HttpStatus.TOO_MANY_REQUESTS);
+                return exchange.getResponse().setComplete();
+              });
     }
   }
 

@@ -73,15 +73,14 @@ final class Peers {
   List<Decision> decisions(Contender peer, Rule rule) {
     return Flux.range(0, rule.keys)
         .map(number -> peer.id(rule) + ":" + number)
-        .flatMap(
-            key ->
-                switch (peer) {
-                  case STOCK -> Mono.just(stock(key, rule));
-                  case REDISSON -> redisson(key, rule);
-                  case BUCKET4J -> Mono.just(bucket4j(key, rule));
-                  case BASE -> Mono.just(base(key, rule));
-                  default -> throw new IllegalArgumentException(peer + " is not a peer");
-                })
+        .flatMap(key ->
+            switch (peer) {
+              case STOCK -> Mono.just(stock(key, rule));
+              case REDISSON -> redisson(key, rule);
+              case BUCKET4J -> Mono.just(bucket4j(key, rule));
+              case BASE -> Mono.just(base(key, rule));
+              default -> throw new IllegalArgumentException(peer + " is not a peer");
+            })
         .collectList()
         .toFuture()
         .join();
@@ -134,10 +133,9 @@ final class Peers {
   private static Mono<Boolean> poll(Decision attempt, long pollsLeft) {
     return attempt
         .ask()
-        .flatMap(
-            passed ->
-                passed || pollsLeft == 0
-                    ? Mono.just(passed)
-                    : Mono.delay(POLL).flatMap(tick -> poll(attempt, pollsLeft - 1)));
+        .flatMap(passed ->
+            passed || pollsLeft == 0
+                ? Mono.just(passed)
+                : Mono.delay(POLL).flatMap(tick -> poll(attempt, pollsLeft - 1)));
   }
 }

@@ -141,16 +141,15 @@ public sealed interface Work {
     public List<Decision> decisions(ApplicationContext beans) {
       JsonFactory json = new JsonFactory();
       byte[] body = Phones.json(Phones.from(0, recipients)).getBytes(UTF_8);
-      return List.of(
-          () -> {
-            int tokens = 0;
-            try (JsonParser parser = json.createParser(ObjectReadContext.empty(), body)) {
-              while (parser.nextToken() != null) {
-                tokens++;
-              }
-            }
-            return Mono.just(tokens > recipients);
-          });
+      return List.of(() -> {
+        int tokens = 0;
+        try (JsonParser parser = json.createParser(ObjectReadContext.empty(), body)) {
+          while (parser.nextToken() != null) {
+            tokens++;
+          }
+        }
+        return Mono.just(tokens > recipients);
+      });
     }
   }
 }

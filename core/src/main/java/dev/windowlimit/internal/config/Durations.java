@@ -46,10 +46,9 @@ public final class Durations {
   public static Duration parse(String text, Duration min, Duration max) {
     Duration duration =
         read(text)
-            .orElseThrow(
-                () ->
-                    new IllegalArgumentException(
-                        "Write a number with one unit (ms, s, m, h or d), such as 250ms or 10s."));
+            .orElseThrow(() ->
+                new IllegalArgumentException(
+                    "Write a number with one unit (ms, s, m, h or d), such as 250ms or 10s."));
     if (!isWithin(duration, min, max)) {
       throw new IllegalArgumentException(
           "Write a duration from %s to %s, in whole milliseconds."

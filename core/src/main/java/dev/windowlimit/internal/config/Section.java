@@ -75,11 +75,10 @@ public record Section(String prefix) {
   public static Optional<String> nearest(String word, Collection<String> known) {
     String plain = relaxed(word);
     return known.stream()
-        .filter(
-            name ->
-                distance(plain, relaxed(name)) <= Math.max(2, plain.length() / 3)
-                    || (plain.length() > 3 && relaxed(name).contains(plain))
-                    || plain.contains(relaxed(name)))
+        .filter(name ->
+            distance(plain, relaxed(name)) <= Math.max(2, plain.length() / 3)
+                || (plain.length() > 3 && relaxed(name).contains(plain))
+                || plain.contains(relaxed(name)))
         .min(Comparator.comparingInt(name -> distance(plain, relaxed(name))));
   }
 

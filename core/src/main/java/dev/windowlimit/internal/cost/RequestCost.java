@@ -45,6 +45,6 @@ public record RequestCost(
         }
       }
     }
-    return positions;
+    return List.copyOf(positions);
   }
 }

@@ -74,18 +74,17 @@ final class CallSender {
   private void send(Pending call, long now) {
     retryAtMicros = Timing.NEVER;
     // A runner that throws has failed like any other.
-    var unused =
+    var _ =
         CompletableFuture.completedFuture(call.exchange())
             .thenCompose(exchange -> exchange.send(services.redis(), now))
-            .whenComplete(
-                (bytes, error) -> {
-                  long end = services.clock().nowMicros();
-                  services.listener().redisCalled(end - now, error == null);
-                  mailbox.execute(
-                      error == null
-                          ? () -> answered(call, bytes, now, end)
-                          : () -> failed(call, error));
-                });
+            .whenComplete((bytes, error) -> {
+              long end = services.clock().nowMicros();
+              services.listener().redisCalled(end - now, error == null);
+              mailbox.execute(
+                  error == null
+                      ? () -> answered(call, bytes, now, end)
+                      : () -> failed(call, error));
+            });
   }
 
   private void answered(Pending call, byte[] bytes, long sentAtMicros, long now) {

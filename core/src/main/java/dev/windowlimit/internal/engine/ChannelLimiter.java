@@ -124,15 +124,13 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
       return Mono.just(refused(sender, demand.messages(), refusal));
     }
     Mono<Decision> wait =
-        Mono.create(
-            sink -> {
-              Recount inContext =
-                  channel -> recount.under(channel).contextWrite(sink.contextView());
-              Waiter waiter =
-                  new Waiter(sender, demand, inContext, cost, now, deliveryTo(sink, resumeOn));
-              sink.onCancel(() -> leave(waiter));
-              worker.add(waiter);
-            });
+        Mono.create(sink -> {
+          Recount inContext = channel -> recount.under(channel).contextWrite(sink.contextView());
+          Waiter waiter =
+              new Waiter(sender, demand, inContext, cost, now, deliveryTo(sink, resumeOn));
+          sink.onCancel(() -> leave(waiter));
+          worker.add(waiter);
+        });
     return services.listener().waiting(channel(), sender, wait);
   }
 
@@ -223,7 +221,7 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
 
   /** Makes a call whose outcome nobody waits for. */
   void sync() {
-    var unused = status();
+    var _ = status();
     ChannelLimiter twin = dryRun;
     if (twin != null) {
       twin.sync();

@@ -99,43 +99,39 @@ final class ChannelWorker implements CallSender.Receiver {
   }
 
   void adopt(CostCalculator changed) {
-    mailbox.execute(
-        () -> {
-          calculator = changed;
-          ledger.times.setLearning(changed.rules().channel().margin() == null);
-          forecast = null;
-          startOver();
-        });
+    mailbox.execute(() -> {
+      calculator = changed;
+      ledger.times.setLearning(changed.rules().channel().margin() == null);
+      forecast = null;
+      startOver();
+    });
   }
 
   void setDraining(boolean on) {
-    mailbox.execute(
-        () -> {
-          draining = on;
-          startOver();
-        });
+    mailbox.execute(() -> {
+      draining = on;
+      startOver();
+    });
   }
 
   /** No prefetched permit is spent from now on, not even of a reply that is on its way. */
   CompletableFuture<ChannelStatus> pause(long untilMicros) {
     unconfirmedPauses.incrementAndGet();
     var outcome = command(new Call.Command(false, untilMicros, false));
-    var unused = outcome.whenComplete((status, failure) -> unconfirmedPauses.decrementAndGet());
+    var _ = outcome.whenComplete((status, failure) -> unconfirmedPauses.decrementAndGet());
     return outcome;
   }
 
   /** Makes a call soon, and completes with what it shows. */
   CompletableFuture<ChannelStatus> command(Call.Command command) {
     CompletableFuture<ChannelStatus> outcome = new CompletableFuture<>();
-    mailbox.execute(
-        () -> {
-          commands.add(command, outcome);
-          fallback.pausedUntilMicros =
-              Math.max(fallback.pausedUntilMicros, command.pauseUntilMicros());
-          if (calls.isRedisAway()) {
-            commands.fail(Fallback.UNREACHABLE);
-          }
-        });
+    mailbox.execute(() -> {
+      commands.add(command, outcome);
+      fallback.pausedUntilMicros = Math.max(fallback.pausedUntilMicros, command.pauseUntilMicros());
+      if (calls.isRedisAway()) {
+        commands.fail(Fallback.UNREACHABLE);
+      }
+    });
     return outcome;
   }
 

@@ -69,9 +69,10 @@ final class Mailbox implements Executor {
       recovery.run();
       if (now >= logAtMicros) {
         logAtMicros = now + FAILURE_LOG_GAP_MICROS;
-        String text =
-            "The limiter failed on channel '%s'. Those who waited got 503, and it goes on.";
-        LOG.error(text.formatted(channelId), failure);
+        LOG.error(
+            "The limiter failed on channel '%s'. Those who waited got 503, and it goes on."
+                .formatted(channelId),
+            failure);
       }
     } finally {
       if (!tasks.isEmpty()) {

@@ -24,16 +24,14 @@ final class CallerWindows {
 
   /** Takes in what a reply showed of per windows. */
   void update(Map<String, Occupancy> windows, long readAtMicros) {
-    windows.forEach(
-        (key, window) -> {
-          if (!window.rule().limit().capsRecipients()) {
-            CallerWindow caller =
-                byKey.computeIfAbsent(key, absent -> new CallerWindow(key, window));
-            caller.occupancy = window;
-            caller.readAtMicros = readAtMicros;
-            setDue(caller, readAtMicros);
-          }
-        });
+    windows.forEach((key, window) -> {
+      if (!window.rule().limit().capsRecipients()) {
+        CallerWindow caller = byKey.computeIfAbsent(key, absent -> new CallerWindow(key, window));
+        caller.occupancy = window;
+        caller.readAtMicros = readAtMicros;
+        setDue(caller, readAtMicros);
+      }
+    });
   }
 
   /** Those of a request's windows that are known. */
@@ -51,7 +49,7 @@ final class CallerWindows {
         known.add(caller);
       }
     }
-    return known;
+    return List.copyOf(known);
   }
 
   /** A window stays for as long as anybody is parked at it or has a claim on it. */

@@ -63,11 +63,10 @@ class ChangedLimitTest {
   static Stream<Arguments> changesToOneSecond() {
     List<Limit> forms = forms("4/1s");
     return forms.stream()
-        .flatMap(
-            before ->
-                forms.stream()
-                    .filter(after -> after.rate().window().toSeconds() == 1)
-                    .map(after -> Arguments.of(before, after)));
+        .flatMap(before ->
+            forms.stream()
+                .filter(after -> after.rate().window().toSeconds() == 1)
+                .map(after -> Arguments.of(before, after)));
   }
 
   @ParameterizedTest
@@ -78,7 +77,7 @@ class ChangedLimitTest {
     world.runFor(5 * HOUR + 77);
     gateways.get(0).send(waiting(1000), from("shop"));
     world.runFor(1500);
-    var unused = gateways.get(0).limiter().pause(Duration.ofSeconds(2));
+    var _ = gateways.get(0).limiter().pause(Duration.ofSeconds(2));
     List<Request> queued = new ArrayList<>();
     gateways.forEach(each -> queued.addAll(each.sendMany(1, waiting(86_400_000), from("shop"))));
     world.runFor(100);

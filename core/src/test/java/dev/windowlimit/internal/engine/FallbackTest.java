@@ -33,7 +33,7 @@ class FallbackTest {
 
   private void loseRedis() {
     gateway.link = Link.DOWN;
-    var unused = gateway.limiter().status();
+    var _ = gateway.limiter().status();
     world.runFor(300);
   }
 
@@ -41,12 +41,12 @@ class FallbackTest {
   @ValueSource(booleans = {true, false})
   void aPauseHoldsWhetherItCameBeforeTheOutageOrInIt(boolean before) {
     if (before) {
-      var unused = world.gateway().limiter().pause(Duration.ofSeconds(10));
+      var _ = world.gateway().limiter().pause(Duration.ofSeconds(10));
       gateway.send(1);
     }
     loseRedis();
     if (!before) {
-      var unused = gateway.limiter().pause(Duration.ofMillis(9700));
+      var _ = gateway.limiter().pause(Duration.ofMillis(9700));
     }
 
     Request patient = gateway.send(ALLOW.withMaxWait(Duration.ofSeconds(20)), Demand.of(1));

@@ -69,27 +69,25 @@ class ForecastTest {
     Run run = new Run(Scenarios.operated(seed));
     Keys keys = new Keys(run.world.prefix, run.gateways.get(0).limiter().channel(), false);
     Session witness = new Session(keys);
-    run.play(
-        visit -> {
-          if (visit.decidedOnTheSpot
-              && visit.outcomes.contains(Outcome.REFUSED)
-              && run.world.now() > run.freedAt + STALE
-              && !mayBeBehindAWaiter(run, visit.request)) {
-            check(run.world, keys, witness, visit);
-          }
-        });
+    run.play(visit -> {
+      if (visit.decidedOnTheSpot
+          && visit.outcomes.contains(Outcome.REFUSED)
+          && run.world.now() > run.freedAt + STALE
+          && !mayBeBehindAWaiter(run, visit.request)) {
+        check(run.world, keys, witness, visit);
+      }
+    });
   }
 
   /** The script does not know all who wait, so it may grant what it is a gateway's to refuse. */
   private static boolean mayBeBehindAWaiter(Run run, Request request) {
     return run.visits.stream()
         .filter(other -> other.request.sender.priority().compareTo(request.sender.priority()) <= 0)
-        .anyMatch(
-            other ->
-                other.request.isWaiting()
-                    ? other.gateway.limiter().queued() > 0 && !other.hungUp
-                    : other.request.waited() > 2 * other.gateway.oneWay + 0.01
-                        && other.request.decidedAt > request.arrival - STALE - 10);
+        .anyMatch(other ->
+            other.request.isWaiting()
+                ? other.gateway.limiter().queued() > 0 && !other.hungUp
+                : other.request.waited() > 2 * other.gateway.oneWay + 0.01
+                    && other.request.decidedAt > request.arrival - STALE - 10);
   }
 
   private void check(World world, Keys keys, Session witness, Visit visit) {

@@ -111,13 +111,12 @@ class ManyThreadsTest {
     List<Callable<Void>> work = new ArrayList<>();
     for (int thread = 0; thread < THREADS; thread++) {
       SplittableRandom random = new SplittableRandom(thread);
-      work.add(
-          () -> {
-            for (int i = 0; i < requestsPerThread; i++) {
-              request(limiters.get(random.nextInt(2)), random);
-            }
-            return null;
-          });
+      work.add(() -> {
+        for (int i = 0; i < requestsPerThread; i++) {
+          request(limiters.get(random.nextInt(2)), random);
+        }
+        return null;
+      });
     }
     for (Future<Void> thread : threads.invokeAll(work, 2, MINUTES)) {
       thread.get();

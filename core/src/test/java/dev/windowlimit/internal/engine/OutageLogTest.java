@@ -199,7 +199,7 @@ class OutageLogTest {
       link.start();
       link.awaitFirstAttempt();
       var limits = List.of(Limits.limit("1/1s"));
-      var unused =
+      var _ =
           registry.limiterOf(Channel.named("sms", limits, Duration.ZERO, List.of(), 10)).reset();
       Waiting.until(
           () -> !lines(output, OUTAGE).isEmpty(), Duration.ofSeconds(20), () -> "a log line");

@@ -296,10 +296,8 @@ class PerWindowTest {
     gateway.send(AT_ONCE, to("r0"));
     gateway.sendDelay = Double.NaN;
     IntStream.range(0, 20)
-        .mapToObj(
-            i ->
-                gateway.send(
-                    AT_ONCE, Demand.to(many.stream().map(r -> r + "x".repeat(i)).toList())))
+        .mapToObj(i ->
+            gateway.send(AT_ONCE, Demand.to(many.stream().map(r -> r + "x".repeat(i)).toList())))
         .toList()
         .forEach(request -> request.permit.abandon());
     world.runFor(20);

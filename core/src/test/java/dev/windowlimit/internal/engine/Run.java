@@ -144,7 +144,7 @@ final class Run {
   }
 
   private void command(ChannelLimiter limiter, Command command) {
-    var unused =
+    var _ =
         switch (command) {
           case PAUSE -> limiter.pause(Duration.ofSeconds(1));
           case RESUME -> limiter.resume();

@@ -133,7 +133,7 @@ class UnwedgedTest {
     assertThat(parked.isWaiting()).isTrue();
 
     if (byReset) {
-      var unused = holder.limiter().reset();
+      var _ = holder.limiter().reset();
     } else {
       first.permit.abandon();
     }
@@ -161,7 +161,7 @@ class UnwedgedTest {
     world.runFor(10);
     gateway.link = Link.DOWN;
     world.runFor(15_000);
-    var unused = other.limiter().status();
+    var _ = other.limiter().status();
     gateway.link = Link.UP;
     world.runFor(1000);
 

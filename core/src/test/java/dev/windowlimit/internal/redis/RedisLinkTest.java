@@ -143,11 +143,10 @@ class RedisLinkTest {
   @Test
   void connectsAgainAfterItsListenerHasThrown() {
     AtomicInteger told = new AtomicInteger();
-    link.onConnect(
-        () -> {
-          told.incrementAndGet();
-          throw new StackOverflowError("on purpose");
-        });
+    link.onConnect(() -> {
+      told.incrementAndGet();
+      throw new StackOverflowError("on purpose");
+    });
     start();
     int before = told.get();
 

@@ -59,9 +59,8 @@ public final class BodyReader {
     if (declaredSize > limit.bytes()) {
       return Mono.error(limit.passed());
     }
-    return Mono.create(
-        sink ->
-            new Drain(new BodyCopy(budget, priority, limit, declaredSize), sink).start(request));
+    return Mono.create(sink ->
+        new Drain(new BodyCopy(budget, priority, limit, declaredSize), sink).start(request));
   }
 
   /**
@@ -79,11 +78,8 @@ public final class BodyReader {
     }
     AtomicBoolean copied = new AtomicBoolean();
     Flux<DataBuffer> body =
-        Flux.defer(
-            () ->
-                copied.getAndSet(true)
-                    ? request.getBody()
-                    : copying(request, declaredSize, whenRead));
+        Flux.defer(() ->
+            copied.getAndSet(true) ? request.getBody() : copying(request, declaredSize, whenRead));
     return new ServerHttpRequestDecorator(request) {
       @Override
       public Flux<DataBuffer> getBody() {
@@ -111,12 +107,11 @@ public final class BodyReader {
         .doOnNext(upload::add)
         .doOnComplete(upload::finish)
         .doOnError(upload::fail)
-        .doOnCancel(
-            () -> {
-              if (upload.discard()) {
-                whenRead.accept(Mono.empty());
-              }
-            });
+        .doOnCancel(() -> {
+          if (upload.discard()) {
+            whenRead.accept(Mono.empty());
+          }
+        });
   }
 
   /** The size that the headers promise, or -1 if only reading will tell. */
@@ -142,11 +137,10 @@ public final class BodyReader {
     }
 
     void start(ServerHttpRequest request) {
-      sink.onCancel(
-          () -> {
-            upload.abandon();
-            cancel();
-          });
+      sink.onCancel(() -> {
+        upload.abandon();
+        cancel();
+      });
       request.getBody().subscribe(this);
       upload.startClock(request);
     }

@@ -51,13 +51,12 @@ final class Upload {
     // Filters run as soon as the headers are decoded. The rest of that read comes before any task,
     // so a body that arrived with its headers is whole by then and never needs a timer.
     ScheduledExecutorService loop = connection.channel().eventLoop();
-    loop.execute(
-        () -> {
-          if (!ended) {
-            Future<?> timer = loop.schedule(this::expire, timeout.toNanos(), TimeUnit.NANOSECONDS);
-            keep(() -> timer.cancel(false));
-          }
-        });
+    loop.execute(() -> {
+      if (!ended) {
+        Future<?> timer = loop.schedule(this::expire, timeout.toNanos(), TimeUnit.NANOSECONDS);
+        keep(() -> timer.cancel(false));
+      }
+    });
   }
 
   /** Copies the buffer, which stays the caller's. */

@@ -69,13 +69,12 @@ public final class DemandReader {
     if (!sources.hasResolvers()) {
       return count(exchange, body, null);
     }
-    return Mono.defer(
-        () -> {
-          Tally tally = new Tally(rules);
-          return sources
-              .resolve(exchange, tally.targets())
-              .then(Mono.defer(() -> count(exchange, body, tally)));
-        });
+    return Mono.defer(() -> {
+      Tally tally = new Tally(rules);
+      return sources
+          .resolve(exchange, tally.targets())
+          .then(Mono.defer(() -> count(exchange, body, tally)));
+    });
   }
 
   private Mono<Demand> count(ServerWebExchange exchange, Body body, @Nullable Tally begun) {

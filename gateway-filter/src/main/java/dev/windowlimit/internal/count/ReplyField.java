@@ -52,7 +52,7 @@ public final class ReplyField {
     }
     this.path = JsonText.paths(List.of(json));
     // Loads the decoder and its dictionary from their jar now, and not on an event loop.
-    var unused = read(List.of(HexFormat.of().parseHex(BROTLI_SAMPLE)), "br", null);
+    var _ = read(List.of(HexFormat.of().parseHex(BROTLI_SAMPLE)), "br", null);
   }
 
   /** Looks for the field in a reply's body, or in its first 64 KB. Never throws. */

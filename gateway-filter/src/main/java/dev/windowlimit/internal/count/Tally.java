@@ -149,7 +149,7 @@ final class Tally {
     for (Recipients found : recipients) {
       kept.addAll(found.kept());
     }
-    return kept;
+    return List.copyOf(kept);
   }
 
   private Map<String, String> perValues() {
@@ -160,6 +160,6 @@ final class Tally {
     for (int i = 0; i < per.length; i++) {
       values.put(rules.perKeys().get(i), per[i].asText());
     }
-    return values;
+    return Map.copyOf(values);
   }
 }

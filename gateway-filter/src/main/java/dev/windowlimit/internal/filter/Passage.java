@@ -65,15 +65,14 @@ final class Passage implements Recount {
   /** Runs the rest under the present attempt, or under a new one if that has been used. */
   Mono<Void> pass(boolean routing, Mono<Void> rest) {
     // Deferred, since a permit that is taken for a chain which never runs would stay in flight.
-    return Mono.defer(
-        () -> {
-          Attempt present = attempt;
-          if (present == null || !present.covers(routing)) {
-            return nextAttempt(next -> pass(routing, rest));
-          }
-          return present.run(
-              routing ? rest.contextWrite(context -> SendObserver.with(context, present)) : rest);
-        });
+    return Mono.defer(() -> {
+      Attempt present = attempt;
+      if (present == null || !present.covers(routing)) {
+        return nextAttempt(next -> pass(routing, rest));
+      }
+      return present.run(
+          routing ? rest.contextWrite(context -> SendObserver.with(context, present)) : rest);
+    });
   }
 
   /** Whether the request has been passed on, and has not gone to a circuit breaker's fallback. */
@@ -114,15 +113,14 @@ final class Passage implements Recount {
     refusal = null;
     return limiter
         .acquire(route.sender(), counted, this, eventLoop)
-        .flatMap(
-            decision -> {
-              if (decision instanceof Decision.Refused refused) {
-                return refuse(refused.refusal());
-              }
-              Permit permit = (Permit) decision;
-              all.promiseFields(exchange.getResponse());
-              return permit.begin() ? proceed.apply(beginAttempt(permit, limiter)) : Mono.empty();
-            });
+        .flatMap(decision -> {
+          if (decision instanceof Decision.Refused refused) {
+            return refuse(refused.refusal());
+          }
+          Permit permit = (Permit) decision;
+          all.promiseFields(exchange.getResponse());
+          return permit.begin() ? proceed.apply(beginAttempt(permit, limiter)) : Mono.empty();
+        });
   }
 
   private Attempt beginAttempt(@Nullable Permit permit, ChannelLimiter backingOff) {

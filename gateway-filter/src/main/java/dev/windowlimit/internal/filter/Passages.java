@@ -71,15 +71,14 @@ final class Passages implements Passage.Group {
     List<Passage> atEntry = entered;
     List<Passage> charged = atEntry.stream().filter(Passage::isUnderWay).toList();
     return exchange ->
-        Mono.defer(
-            () -> {
-              entered = atEntry;
-              Mono<Void> rest = chain.filter(exchange);
-              for (Passage passage : charged) {
-                rest = passage.pass(false, rest);
-              }
-              return rest;
-            });
+        Mono.defer(() -> {
+          entered = atEntry;
+          Mono<Void> rest = chain.filter(exchange);
+          for (Passage passage : charged) {
+            rest = passage.pass(false, rest);
+          }
+          return rest;
+        });
   }
 
   /** Goes on to the routing filters, which send once. */
@@ -119,14 +118,13 @@ final class Passages implements Passage.Group {
   public void promiseFields(ServerHttpResponse response) {
     if (!fieldsPromised) {
       fieldsPromised = true;
-      response.beforeCommit(
-          () -> {
-            List<Passage> all = entered;
-            if (!all.isEmpty()) {
-              all.get(all.size() - 1).addFields(response);
-            }
-            return Mono.empty();
-          });
+      response.beforeCommit(() -> {
+        List<Passage> all = entered;
+        if (!all.isEmpty()) {
+          all.get(all.size() - 1).addFields(response);
+        }
+        return Mono.empty();
+      });
     }
   }
 }

@@ -146,15 +146,14 @@ public final class RouteCheck {
     }
     policy
         .keysBySelector(channel)
-        .forEach(
-            (selector, key) -> {
-              if (selector instanceof Selector.Path path && !isVariable.test(path.name())) {
-                throw section.wrong(
-                    key,
-                    selector,
-                    "Capture it in the route's predicate, as in Path=/send/{" + path.name() + "}.");
-              }
-            });
+        .forEach((selector, key) -> {
+          if (selector instanceof Selector.Path path && !isVariable.test(path.name())) {
+            throw section.wrong(
+                key,
+                selector,
+                "Capture it in the route's predicate, as in Path=/send/{" + path.name() + "}.");
+          }
+        });
   }
 
   /** The named channels, and those of the routes added so far. */

@@ -45,11 +45,10 @@ public final class AnswerPeek extends ServerHttpResponseDecorator {
   private static Flux<? extends DataBuffer> copying(
       Publisher<? extends DataBuffer> body, ReplyStart copy) {
     return Flux.from(body)
-        .doOnNext(
-            buffer -> {
-              try (DataBuffer.ByteBufferIterator views = buffer.readableByteBuffers()) {
-                views.forEachRemaining(copy::add);
-              }
-            });
+        .doOnNext(buffer -> {
+          try (DataBuffer.ByteBufferIterator views = buffer.readableByteBuffers()) {
+            views.forEachRemaining(copy::add);
+          }
+        });
   }
 }

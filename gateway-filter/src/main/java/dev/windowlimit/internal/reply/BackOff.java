@@ -90,8 +90,7 @@ public final class BackOff {
   }
 
   private static void pause(BackOffRule rule, HttpHeaders headers, ChannelLimiter limiter) {
-    var unused =
-        limiter.pause(pauseFor(rule, headers.get(HttpHeaderNames.RETRY_AFTER), Instant.now()));
+    var _ = limiter.pause(pauseFor(rule, headers.get(HttpHeaderNames.RETRY_AFTER), Instant.now()));
   }
 
   /** The rule's pause, or the reply's Retry-After if that is longer, up to the rule's most. */

@@ -30,12 +30,11 @@ public record RoutePolicy(
     Channel used = limit == null ? find(named) : Channel.ofRoute(routeId(), limit);
     used.limits().forEach(this::serve);
     keysBySelector(used)
-        .forEach(
-            (selector, key) -> {
-              if (selector instanceof Selector.Bean bean && !exists(bean, keyResolvers)) {
-                throw section().wrong(key, selector, "Declare a KeyResolver bean with that name.");
-              }
-            });
+        .forEach((selector, key) -> {
+          if (selector instanceof Selector.Bean bean && !exists(bean, keyResolvers)) {
+            throw section().wrong(key, selector, "Declare a KeyResolver bean with that name.");
+          }
+        });
     return used;
   }
 

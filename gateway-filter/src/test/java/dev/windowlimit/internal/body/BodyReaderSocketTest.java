@@ -68,12 +68,11 @@ class BodyReaderSocketTest {
       send(caller, head(CHUNKED));
       String chunk = "10000\r\n" + "x".repeat(0x10000) + "\r\n";
       assertThatIOException()
-          .isThrownBy(
-              () -> {
-                for (int i = 0; i < 20_000; i++) {
-                  send(caller, chunk);
-                }
-              });
+          .isThrownBy(() -> {
+            for (int i = 0; i < 20_000; i++) {
+              send(caller, chunk);
+            }
+          });
       assertThat(next()).isEqualTo("TOO_LARGE");
     }
   }
@@ -92,13 +91,12 @@ class BodyReaderSocketTest {
   @Test
   void aStalledBodyIsRefusedOnItsOwnEventLoop() throws Exception {
     reader = new BodyReader(MAX_BODY, MAX_BODY, Duration.ofMillis(100));
-    serve(
-        exchange -> {
-          Thread loop = Thread.currentThread();
-          return read(exchange)
-              .doOnError(error -> events.add("same loop: " + (Thread.currentThread() == loop)))
-              .then();
-        });
+    serve(exchange -> {
+      Thread loop = Thread.currentThread();
+      return read(exchange)
+          .doOnError(error -> events.add("same loop: " + (Thread.currentThread() == loop)))
+          .then();
+    });
     try (Socket caller = connect()) {
       send(caller, head("Content-Length: 1000") + "half");
       assertThat(next()).isEqualTo("same loop: true");
@@ -132,16 +130,15 @@ class BodyReaderSocketTest {
 
   @Test
   void aBodyThatTheGatewayCachedIsReadForEachAttempt() throws Exception {
-    serve(
-        exchange ->
-            ServerWebExchangeUtils.cacheRequestBody(
-                    exchange,
-                    cached ->
-                        read(exchange.mutate().request(cached).build())
-                            .doOnNext(Body::release)
-                            .repeat(1)
-                            .then())
-                .doOnSuccess(done -> ServerWebExchangeUtils.clearCachedRequestBody(exchange)));
+    serve(exchange ->
+        ServerWebExchangeUtils.cacheRequestBody(
+                exchange,
+                cached ->
+                    read(exchange.mutate().request(cached).build())
+                        .doOnNext(Body::release)
+                        .repeat(1)
+                        .then())
+            .doOnSuccess(done -> ServerWebExchangeUtils.clearCachedRequestBody(exchange)));
     try (Socket caller = connect()) {
       send(caller, head("Content-Length: 100000") + "x".repeat(100_000));
       assertThat(List.of(next(), next())).containsOnly("read 100000");
@@ -151,19 +148,18 @@ class BodyReaderSocketTest {
   @Test
   void ipIsTheSocketsPeerEvenIfAFilterReplacedTheAddress() throws Exception {
     DemandReader demands = Requests.route().per("ip").reader();
-    serve(
-        exchange -> {
-          var forwarded =
-              exchange
-                  .getRequest()
-                  .mutate()
-                  .remoteAddress(new InetSocketAddress("192.0.2.1", 1))
-                  .build();
-          return demands
-              .read(exchange.mutate().request(forwarded).build(), Body.EMPTY)
-              .doOnNext(demand -> events.add(demand.perValues().get("ip")))
-              .then();
-        });
+    serve(exchange -> {
+      var forwarded =
+          exchange
+              .getRequest()
+              .mutate()
+              .remoteAddress(new InetSocketAddress("192.0.2.1", 1))
+              .build();
+      return demands
+          .read(exchange.mutate().request(forwarded).build(), Body.EMPTY)
+          .doOnNext(demand -> events.add(demand.perValues().get("ip")))
+          .then();
+    });
     try (Socket caller = connect()) {
       send(caller, head("Content-Length: 0"));
       assertThat(next()).isEqualTo("127.0.0.1");

@@ -110,11 +110,10 @@ class BodyReaderTest {
 
   @Test
   void aTrickleDoesNotExtendTheDeadline() {
-    StepVerifier.withVirtualTime(
-            () ->
-                read(
-                    post(Flux.interval(Duration.ofSeconds(7)).map(tick -> buffer(bytes(1)))),
-                    Priority.NORMAL))
+    StepVerifier.withVirtualTime(() ->
+            read(
+                post(Flux.interval(Duration.ofSeconds(7)).map(tick -> buffer(bytes(1)))),
+                Priority.NORMAL))
         .expectSubscription()
         .expectNoEvent(TIMEOUT.minusMillis(1))
         .thenAwait(Duration.ofMillis(1))

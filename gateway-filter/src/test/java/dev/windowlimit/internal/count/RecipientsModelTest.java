@@ -157,12 +157,11 @@ class RecipientsModelTest {
     } else if (keys.isEmpty() && node != null) {
       leaves.add(node);
     } else if (node instanceof Map<?, ?> members) {
-      members.forEach(
-          (key, value) -> {
-            if (keys.get(0).equals("*") || keys.get(0).equals(key)) {
-              collect(value, keys.subList(1, keys.size()), leaves);
-            }
-          });
+      members.forEach((key, value) -> {
+        if (keys.get(0).equals("*") || keys.get(0).equals(key)) {
+          collect(value, keys.subList(1, keys.size()), leaves);
+        }
+      });
     }
   }
 

@@ -28,10 +28,9 @@ record UserProject(Path folder) {
 
   static Stream<Arguments> gatewaysOnEachJava() {
     return gateways()
-        .flatMap(
-            project ->
-                Stream.of(System.getProperty("adoption.javas").split(","))
-                    .map(home -> argumentSet(project + ", on " + home, project, Path.of(home))));
+        .flatMap(project ->
+            Stream.of(System.getProperty("adoption.javas").split(","))
+                .map(home -> argumentSet(project + ", on " + home, project, Path.of(home))));
   }
 
   /** The worker with the same Boot and the same starter. */

@@ -30,11 +30,10 @@ record BeanSender(WindowLimiter limiter, String channel, WebClient provider)
             .toBodilessEntity();
     return limiter
         .send(channel, Sender.named(channel), Demand.of(Integer.parseInt(messages)), send)
-        .flatMap(
-            reply ->
-                ServerResponse.ok()
-                    .header(Provider.CALL, reply.getHeaders().getFirst(Provider.CALL))
-                    .build())
+        .flatMap(reply ->
+            ServerResponse.ok()
+                .header(Provider.CALL, reply.getHeaders().getFirst(Provider.CALL))
+                .build())
         .onErrorResume(RefusedException.class, refused -> answer(refused.refusal()));
   }
 

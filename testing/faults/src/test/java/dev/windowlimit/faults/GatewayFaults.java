@@ -128,19 +128,15 @@ final class GatewayFaults {
     long worstMillis =
         calls.stream()
             .filter(call -> call.status() == 429)
-            .mapToLong(
-                call -> {
-                  long realMillis = Duration.ofNanos(open - call.endedNanos()).toMillis();
-                  return Math.abs(1000L * call.headers().getInt("Retry-After", 0) - realMillis);
-                })
+            .mapToLong(call -> {
+              long realMillis = Duration.ofNanos(open - call.endedNanos()).toMillis();
+              return Math.abs(1000L * call.headers().getInt("Retry-After", 0) - realMillis);
+            })
             .max()
             .orElseThrow(() -> new AssertionError("The dead gateway's permits held nobody up"));
     trial.note("`Retry-After` off by at most %s ms", worstMillis);
-    trial.checkLast(
-        () ->
-            assertThat(worstMillis)
-                .as("The error of Retry-After, in ms")
-                .isLessThanOrEqualTo(2000));
+    trial.checkLast(() ->
+        assertThat(worstMillis).as("The error of Retry-After, in ms").isLessThanOrEqualTo(2000));
   }
 
   /** Queues a backlog behind a full window, and returns as the first of it reaches the provider. */

@@ -90,11 +90,10 @@ final class ProviderFaults {
         trial
             .load(Route.QUEUE)
             .rate(100, span)
-            .streamedBody(
-                number ->
-                    Flux.concat(
-                        Mono.just(half),
-                        Mono.just(half).delayElement(span.minusMillis(number * 10L)))));
+            .streamedBody(number ->
+                Flux.concat(
+                    Mono.just(half),
+                    Mono.just(half).delayElement(span.minusMillis(number * 10L)))));
     trial.hold(1.5);
     trial.overload(Route.QUEUE);
     trial.await(Route.QUEUE, 150, call -> call.status() == 200, "the uploads");
@@ -146,12 +145,11 @@ final class ProviderFaults {
     trial.recovered(Duration.ofNanos(lastRefusal));
     long due = ended + Duration.ofMillis(2500).toNanos();
     List<Call> later = calls.stream().filter(call -> call.sentNanos() - due >= 0).toList();
-    trial.checkLast(
-        () ->
-            assertThat(Judge.tally(later))
-                .as("Answers from 2.5 s after the slowdown")
-                .containsKey(200)
-                .doesNotContainKey(429));
+    trial.checkLast(() ->
+        assertThat(Judge.tally(later))
+            .as("Answers from 2.5 s after the slowdown")
+            .containsKey(200)
+            .doesNotContainKey(429));
   }
 
   private static void refuses(Trial trial) {

@@ -63,14 +63,13 @@ final class Shares {
     double percent = 100 * measured.shareUsed(route.limit(), route.window());
     // Rounded down, so that a miss never reads as the target.
     trial.note("%s%% of the limit used", (long) percent);
-    trial.checkLast(
-        () -> {
-          assertThat(percent).as("The share used").isGreaterThanOrEqualTo(leastPercent);
-          // The share goes by the spacing of arrivals, and would not show a limiter that stops.
-          assertThat(measured.messages())
-              .as("Messages in the measured time")
-              .isGreaterThanOrEqualTo(
-                  (toSecond - fromSecond - 1L) * route.limit() * leastPercent / 100);
-        });
+    trial.checkLast(() -> {
+      assertThat(percent).as("The share used").isGreaterThanOrEqualTo(leastPercent);
+      // The share goes by the spacing of arrivals, and would not show a limiter that stops.
+      assertThat(measured.messages())
+          .as("Messages in the measured time")
+          .isGreaterThanOrEqualTo(
+              (toSecond - fromSecond - 1L) * route.limit() * leastPercent / 100);
+    });
   }
 }

@@ -38,11 +38,10 @@ final class Table {
     List<String> old = page.substring(start, end).lines().toList();
     String rows =
         catalogue.stream()
-            .flatMap(
-                fault ->
-                    results.containsKey(fault)
-                        ? Stream.of(row(fault, results.get(fault)))
-                        : old.stream().filter(line -> line.startsWith(key(fault))))
+            .flatMap(fault ->
+                results.containsKey(fault)
+                    ? Stream.of(row(fault, results.get(fault)))
+                    : old.stream().filter(line -> line.startsWith(key(fault))))
             .collect(joining("\n", HEAD, "\n\n"));
     Files.writeString(Path.of(PAGE), page.substring(0, start) + rows + page.substring(end));
   }
@@ -75,13 +74,12 @@ final class Table {
 
   private static String statuses(Result result) {
     return result.statuses.entrySet().stream()
-        .map(
-            entry ->
-                String.format(
-                    Locale.ROOT,
-                    "%s × %,d",
-                    entry.getKey() == Call.NO_ANSWER ? "no answer" : entry.getKey(),
-                    entry.getValue()))
+        .map(entry ->
+            String.format(
+                Locale.ROOT,
+                "%s × %,d",
+                entry.getKey() == Call.NO_ANSWER ? "no answer" : entry.getKey(),
+                entry.getValue()))
         .collect(joining("; "));
   }
 

@@ -60,12 +60,11 @@ public record Arrivals(List<Arrival> list) {
   public double shareUsed(int n, Duration window) {
     long[] times =
         list.stream()
-            .<Long>mapMulti(
-                (arrival, each) -> {
-                  for (int i = 0; i < arrival.messages(); i++) {
-                    each.accept(arrival.latestNanos());
-                  }
-                })
+            .<Long>mapMulti((arrival, each) -> {
+              for (int i = 0; i < arrival.messages(); i++) {
+                each.accept(arrival.latestNanos());
+              }
+            })
             .mapToLong(Long::longValue)
             .sorted()
             .toArray();

@@ -167,44 +167,40 @@ public final class Load {
     int size = messages.applyAsInt(number);
     long sent = System.nanoTime();
     return CLIENT
-        .headers(
-            all -> {
-              all.set(Provider.CALL, id).set(Provider.MESSAGES, size);
-              all.set("Content-Type", "application/json");
-              headers.forEach((name, value) -> all.set(name, value.apply(number)));
-            })
+        .headers(all -> {
+          all.set(Provider.CALL, id).set(Provider.MESSAGES, size);
+          all.set("Content-Type", "application/json");
+          headers.forEach((name, value) -> all.set(name, value.apply(number)));
+        })
         .post()
         .uri(url)
         .send((request, out) -> out.sendByteArray(body.apply(number)))
-        .responseSingle(
-            (response, content) ->
-                content
-                    .asString()
-                    .defaultIfEmpty("")
-                    .map(
-                        text ->
-                            new Call(
-                                id,
-                                url,
-                                size,
-                                sent,
-                                System.nanoTime(),
-                                response.status().code(),
-                                response.responseHeaders(),
-                                text)))
-        .single()
-        .timeout(timeout)
-        .onErrorResume(
-            error ->
-                Mono.just(
+        .responseSingle((response, content) ->
+            content
+                .asString()
+                .defaultIfEmpty("")
+                .map(text ->
                     new Call(
                         id,
                         url,
                         size,
                         sent,
                         System.nanoTime(),
-                        Call.NO_ANSWER,
-                        EmptyHttpHeaders.INSTANCE,
-                        error.toString())));
+                        response.status().code(),
+                        response.responseHeaders(),
+                        text)))
+        .single()
+        .timeout(timeout)
+        .onErrorResume(error ->
+            Mono.just(
+                new Call(
+                    id,
+                    url,
+                    size,
+                    sent,
+                    System.nanoTime(),
+                    Call.NO_ANSWER,
+                    EmptyHttpHeaders.INSTANCE,
+                    error.toString())));
   }
 }

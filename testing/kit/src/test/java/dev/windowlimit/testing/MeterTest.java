@@ -72,11 +72,10 @@ class MeterTest {
       provider
           .loop()
           .onServer(true)
-          .execute(
-              () -> {
-                frozen.complete(null);
-                thawed.join();
-              });
+          .execute(() -> {
+            frozen.complete(null);
+            thawed.join();
+          });
       frozen.join();
       try {
         for (int call = 0; call < 50; call++) {

@@ -192,12 +192,11 @@ public final class Provider implements AutoCloseable {
     return request
         .receive()
         .then(
-            Mono.defer(
-                () -> {
-                  Span end = lastRead(connection[0]);
-                  return arrive(
-                      request, response, (large ? head : end).earliestNanos(), end.latestNanos());
-                }));
+            Mono.defer(() -> {
+              Span end = lastRead(connection[0]);
+              return arrive(
+                  request, response, (large ? head : end).earliestNanos(), end.latestNanos());
+            }));
   }
 
   private Span lastRead(Channel connection) {
@@ -236,13 +235,12 @@ public final class Provider implements AutoCloseable {
     return answers
         .getOrDefault(arrival.path(), any -> Mono.just(ACCEPTED))
         .apply(arrival)
-        .flatMap(
-            reply ->
-                response
-                    .status(reply.status())
-                    .header("Content-Type", "application/json")
-                    .header(CALL, call)
-                    .sendString(Mono.just(reply.body()))
-                    .then());
+        .flatMap(reply ->
+            response
+                .status(reply.status())
+                .header("Content-Type", "application/json")
+                .header(CALL, call)
+                .sendString(Mono.just(reply.body()))
+                .then());
   }
 }

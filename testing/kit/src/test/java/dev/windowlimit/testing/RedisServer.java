@@ -67,10 +67,9 @@ public final class RedisServer implements AutoCloseable {
         .flatMap(name -> Stream.of(folders).map(folder -> Path.of(folder, name)))
         .filter(Files::isExecutable)
         .findFirst()
-        .orElseThrow(
-            () ->
-                new IllegalStateException(
-                    "No redis-server or valkey-server is on PATH. scripts/test installs one."));
+        .orElseThrow(() ->
+            new IllegalStateException(
+                "No redis-server or valkey-server is on PATH. scripts/test installs one."));
   }
 
   public int port() {

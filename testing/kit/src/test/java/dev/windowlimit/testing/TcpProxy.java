@@ -145,16 +145,15 @@ public final class TcpProxy implements AutoCloseable {
             .channel(resources.onChannelClass(SocketChannel.class, loop))
             .handler(new Relay(client, true))
             .connect(Loopback.HOST, target);
-    server.addListener(
-        done -> {
-          if (done.isSuccess() && client.isActive()) {
-            client.pipeline().addLast(new Relay(server.channel(), false));
-            client.config().setAutoRead(true);
-          } else {
-            client.close();
-            server.channel().close();
-          }
-        });
+    server.addListener(done -> {
+      if (done.isSuccess() && client.isActive()) {
+        client.pipeline().addLast(new Relay(server.channel(), false));
+        client.config().setAutoRead(true);
+      } else {
+        client.close();
+        server.channel().close();
+      }
+    });
   }
 
   private void after(Duration delay, Runnable action) {
@@ -184,13 +183,12 @@ public final class TcpProxy implements AutoCloseable {
         other.close();
       } else {
         long received = receivedNanos.getAsLong();
-        pass(
-            () -> {
-              other.writeAndFlush(bytes);
-              if (!replies) {
-                longestDelayNanos.accumulateAndGet(System.nanoTime() - received, Math::max);
-              }
-            });
+        pass(() -> {
+          other.writeAndFlush(bytes);
+          if (!replies) {
+            longestDelayNanos.accumulateAndGet(System.nanoTime() - received, Math::max);
+          }
+        });
       }
     }
 

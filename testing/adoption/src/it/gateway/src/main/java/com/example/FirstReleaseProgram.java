@@ -64,12 +64,9 @@ class FirstReleaseProgram {
             route ->
                 route
                     .path("/codes")
-                    .filters(
-                        f ->
-                            windowLimit.addTo(
-                                f,
-                                c ->
-                                    c.channel("sms").recipients("json:to").priority(Priority.HIGH)))
+                    .filters(f ->
+                        windowLimit.addTo(
+                            f, c -> c.channel("sms").recipients("json:to").priority(Priority.HIGH)))
                     .uri(provider))
         .build();
   }

@@ -123,11 +123,10 @@ public class WorkerApplication implements CommandLineRunner, DisposableBean {
     Map<String, Integer> results = new ConcurrentSkipListMap<>();
     List<Thread> started = new CopyOnWriteArrayList<>();
     for (int i = 0; i < count; i++) {
-      threads.execute(
-          () -> {
-            started.add(Thread.currentThread());
-            results.merge(resultOf(task), 1, Integer::sum);
-          });
+      threads.execute(() -> {
+        started.add(Thread.currentThread());
+        results.merge(resultOf(task), 1, Integer::sum);
+      });
     }
     while (started.size() < count || started.stream().anyMatch(WorkerApplication::isBusy)) {
       Thread.sleep(10);
