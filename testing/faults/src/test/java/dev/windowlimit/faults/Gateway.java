@@ -31,11 +31,13 @@ final class Gateway {
   private final JavaProcess process;
   private int logRead;
 
-  Gateway(Setup setup, List<String> settings, Map<String, String> environment) {
+  Gateway(
+      Setup setup, List<String> options, List<String> settings, Map<String, String> environment) {
     List<String> arguments = new ArrayList<>(OPTIONS);
     if (setup != Setup.ORDINARY_JVM) {
       arguments.addAll(WATCHED);
     }
+    arguments.addAll(options);
     arguments.addAll(List.of("-cp", System.getProperty("java.class.path")));
     arguments.add(FaultGateway.class.getName());
     arguments.add("--spring.config.location=classpath:faults/gateway.yml");

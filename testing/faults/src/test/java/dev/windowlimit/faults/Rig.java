@@ -90,9 +90,13 @@ final class Rig implements AutoCloseable {
     return gateways.get(1);
   }
 
-  /** Starts one more gateway, and returns as soon as it listens. */
-  Gateway newGateway() {
-    return add(topology.settings(), Map.of()).awaitStart();
+  /**
+   * Starts one more gateway, and returns as soon as it listens.
+   *
+   * @param options for its JVM. They win over the usual ones, among which is {@code -Xmx256m}.
+   */
+  Gateway newGateway(String... options) {
+    return add(topology.settings(), Map.of(), options).awaitStart();
   }
 
   /** A warm gateway for a fault to end: one that an earlier fault left, or a new one. */
@@ -171,10 +175,11 @@ final class Rig implements AutoCloseable {
     FileSystemUtils.deleteRecursively(folder.toFile());
   }
 
-  private Gateway add(List<String> redisSettings, Map<String, String> environment) {
+  private Gateway add(
+      List<String> redisSettings, Map<String, String> environment, String... options) {
     List<String> all = new ArrayList<>(settings);
     all.addAll(redisSettings);
-    Gateway gateway = new Gateway(setup, all, environment);
+    Gateway gateway = new Gateway(setup, List.of(options), all, environment);
     gateways.add(gateway);
     return gateway;
   }

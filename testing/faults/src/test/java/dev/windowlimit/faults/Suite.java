@@ -26,6 +26,7 @@ final class Suite {
           DeploymentFaults.ALL,
           Shares.ALL,
           Bounds.ALL,
+          OverloadFaults.ALL,
           Soak.ALL);
 
   static final List<Fault> CATALOGUE = GROUPS.stream().flatMap(List::stream).toList();
