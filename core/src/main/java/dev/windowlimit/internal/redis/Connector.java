@@ -7,9 +7,13 @@ import io.lettuce.core.RedisClient;
 import io.lettuce.core.RedisConnectionStateListener;
 import io.lettuce.core.TimeoutOptions;
 import io.lettuce.core.api.StatefulConnection;
+import io.lettuce.core.api.StatefulRedisConnection;
+import io.lettuce.core.api.async.RedisAsyncCommands;
 import io.lettuce.core.api.async.RedisScriptingAsyncCommands;
 import io.lettuce.core.cluster.ClusterClientOptions;
 import io.lettuce.core.cluster.RedisClusterClient;
+import io.lettuce.core.cluster.api.StatefulRedisClusterConnection;
+import io.lettuce.core.cluster.models.partitions.RedisClusterNode;
 import io.lettuce.core.codec.ByteArrayCodec;
 import io.lettuce.core.resource.ClientResources;
 import io.lettuce.core.resource.NettyCustomizer;
@@ -17,6 +21,8 @@ import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.util.concurrent.Future;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
@@ -24,6 +30,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.data.redis.connection.RedisConfiguration;
@@ -51,6 +58,9 @@ final class Connector implements AutoCloseable {
   private final LettuceConnectionFactory factory;
   private final Set<EventLoop> ioThreads = ConcurrentHashMap.newKeySet();
 
+  /** Under Sentinel, only the connection itself tells where the primary is. */
+  private volatile String lastAddress = "";
+
   Connector(LettuceConnectionFactory application, Runnable onDisconnect) {
     resources = resourcesLike(application);
     try {
@@ -65,6 +75,14 @@ final class Connector implements AutoCloseable {
         .getRequiredNativeClient()
         .addListener(
             new RedisConnectionStateListener() {
+              @Override
+              public void onRedisConnected(RedisChannelHandler<?, ?> connection, SocketAddress to) {
+                lastAddress =
+                    to instanceof InetSocketAddress internet
+                        ? internet.getHostString() + ":" + internet.getPort()
+                        : String.valueOf(to);
+              }
+
               @Override
               public void onRedisDisconnected(RedisChannelHandler<?, ?> connection) {
                 if (!connection.isClosed()) {
@@ -84,6 +102,25 @@ final class Connector implements AutoCloseable {
     }
     var connection = ((RedisClient) client).connect(ByteArrayCodec.INSTANCE);
     return new Connection(connection, connection.async(), ConcurrentHashMap.newKeySet());
+  }
+
+  /** Hands over each primary of the newest connection, with its address, once it is reached. */
+  @SuppressWarnings("FutureReturnValueIgnored")
+  void forEachPrimary(
+      Connection newest, BiConsumer<String, RedisAsyncCommands<byte[], byte[]>> action) {
+    if (newest.handle() instanceof StatefulRedisClusterConnection<byte[], byte[]> cluster) {
+      for (RedisClusterNode node : cluster.getPartitions()) {
+        if (!node.getSlots().isEmpty()) {
+          String host = node.getUri().getHost();
+          int port = node.getUri().getPort();
+          cluster
+              .getConnectionAsync(host, port)
+              .thenAccept(primary -> action.accept(host + ":" + port, primary.async()));
+        }
+      }
+    } else if (newest.handle() instanceof StatefulRedisConnection<byte[], byte[]> only) {
+      action.accept(lastAddress, only.async());
+    }
   }
 
   /** Returns once the I/O threads have caught up with what has arrived for them. */

@@ -56,6 +56,7 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
   private final AtomicBoolean reconnecting = new AtomicBoolean(true);
   private final CompletableFuture<@Nullable Void> firstAttempt = new CompletableFuture<>();
   private final AtomicBoolean started = new AtomicBoolean();
+  private final SettingsCheck settings = new SettingsCheck();
 
   private volatile Runnable connectListener = () -> {};
   private volatile @Nullable Connector connector;
@@ -181,7 +182,13 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
     } else {
       pending.forEach(Pending::send);
       guarded(connectListener);
+      checkSettings(opened);
     }
+  }
+
+  private void checkSettings(Connector.Connection opened) {
+    Optional.ofNullable(connector)
+        .ifPresent(open -> guarded(() -> open.forEachPrimary(opened, settings::inspect)));
   }
 
   private Connector.@Nullable Connection tryConnect() {
