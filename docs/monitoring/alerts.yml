@@ -9,6 +9,22 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot use Redis, so when-redis-fails decides its requests."
 
+      # The second half is for a loss that a new gateway found before its first scrape.
+      - alert: WindowLimitHistoryLost
+        expr: |
+          sum by (job) (
+            increase(window_limit_losses_total{restorable="false"}[15m]) > 0
+              or (window_limit_losses_total{restorable="false"} unless window_limit_losses_total offset 15m)) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "Redis has lost sends that cannot be written back, so callers and recipients may exceed their caps."
+
+      - alert: WindowLimitHistoryRestored
+        expr: sum by (job) (increase(window_limit_losses_total{restorable="true"}[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Redis has lost history, and the gateways have written shared windows and pauses back."
+
       - alert: WindowLimitRefusing
         expr: |
           sum by (job, channel, route) (rate(window_limit_messages_total{dry_run="false", outcome="refused"}[5m]))

@@ -16,6 +16,32 @@ tests:
 
   - interval: 1m
     input_series:
+      - { series: 'window_limit_losses_total{job="lost",instance="a",restorable="false"}', values: 0x24 1x15 }
+      - { series: 'window_limit_losses_total{job="lost",instance="b",restorable="false"}', values: 0x24 1x15 }
+      - { series: 'window_limit_losses_total{job="new",instance="a",restorable="false"}', values: _x25 1x15 }
+      - { series: 'window_limit_losses_total{job="new-and-well",instance="a",restorable="false"}', values: _x25 0x15 }
+      - { series: 'window_limit_losses_total{job="long-ago",instance="a",restorable="false"}', values: 0 1x39 }
+      - { series: 'window_limit_losses_total{job="long-ago",instance="a",restorable="true"}', values: 0 1x39 }
+      - { series: 'window_limit_losses_total{job="restored",instance="a",restorable="false"}', values: 0x40 }
+      - { series: 'window_limit_losses_total{job="restored",instance="a",restorable="true"}', values: 0x24 1x15 }
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: WindowLimitHistoryLost
+        exp_alerts:
+          - exp_labels: { severity: critical, job: lost }
+            exp_annotations: &lost
+              summary: Redis has lost sends that cannot be written back, so callers and recipients may exceed their caps.
+          - exp_labels: { severity: critical, job: new }
+            exp_annotations: *lost
+      - eval_time: 30m
+        alertname: WindowLimitHistoryRestored
+        exp_alerts:
+          - exp_labels: { severity: warning, job: restored }
+            exp_annotations:
+              summary: Redis has lost history, and the gateways have written shared windows and pauses back.
+
+  - interval: 1m
+    input_series:
       - { series: 'window_limit_messages_total{job="g",channel="sms",route="bulk",dry_run="false",outcome="passed"}', values: 0+90x20 }
       - { series: 'window_limit_messages_total{job="g",channel="sms",route="bulk",dry_run="false",outcome="refused"}', values: 0+10x20 }
       - { series: 'window_limit_messages_total{job="g",channel="sms",route="bulk",dry_run="false",outcome="invalid"}', values: 0+0x20 }

@@ -6,6 +6,7 @@ import static dev.windowlimit.autoconfigure.Operated.to;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.windowlimit.admission.WindowLimiter;
+import dev.windowlimit.internal.metrics.Meters;
 import dev.windowlimit.testing.Provider;
 import dev.windowlimit.testing.RedisServer;
 import dev.windowlimit.testing.TcpProxy;
@@ -73,6 +74,20 @@ class MetersTest {
       assertThat(gateway.get("/actuator/prometheus").body())
           .contains("window_limit_usage")
           .doesNotContain("13900139000", "13800138000", "a secret for tests");
+    }
+  }
+
+  @Test
+  void countsLossesByWhetherTheyCanBeMadeGood() {
+    try (TestGateway gateway = Operated.gateway(provider).start()) {
+      Meters meters = gateway.bean(Meters.class);
+
+      List.of(true, false, false).forEach(meters::historyLost);
+
+      assertThat(gateway.get("/actuator/prometheus").body())
+          .contains(
+              "window_limit_losses_total{restorable=\"true\"} 1.0",
+              "window_limit_losses_total{restorable=\"false\"} 2.0");
     }
   }
 

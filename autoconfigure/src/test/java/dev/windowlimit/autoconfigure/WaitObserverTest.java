@@ -78,6 +78,7 @@ class WaitObserverTest {
               "window.limit.wait",
               "window.limit.queued",
               "window.limit.usage",
+              "window.limit.losses",
               "window.limit.redis");
 
       // Only Redis knows of a recipient's cap, so this refusal comes after a wait.

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import dev.windowlimit.internal.engine.LimiterListener;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.policy.Sender;
+import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
@@ -27,12 +28,12 @@ public final class Meters implements LimiterListener, SmartInitializingSingleton
           .mapToObj(micros -> Duration.ofNanos(micros * 1_000))
           .toArray(Duration[]::new);
 
-  private record RedisTimers(Timer answered, Timer failed) {}
+  private record RedisMeters(Timer answered, Timer failed, Counter restorable, Counter lost) {}
 
   private final BeanFactory beans;
 
   private final Map<String, ChannelMeters> byId = new ConcurrentHashMap<>();
-  private volatile @Nullable RedisTimers redis;
+  private volatile @Nullable RedisMeters redis;
 
   private final Map<String, Gauges> gaugesById = new HashMap<>();
   private Map<String, Set<Sender>> routesByChannelId = Map.of();
@@ -49,7 +50,12 @@ public final class Meters implements LimiterListener, SmartInitializingSingleton
 
   private synchronized void start(MeterRegistry found) {
     registry = found;
-    redis = new RedisTimers(redisTimer(found, "answered"), redisTimer(found, "failed"));
+    redis =
+        new RedisMeters(
+            redisTimer(found, "answered"),
+            redisTimer(found, "failed"),
+            losses(found, true),
+            losses(found, false));
     gaugesById.values().forEach(this::update);
   }
 
@@ -58,6 +64,13 @@ public final class Meters implements LimiterListener, SmartInitializingSingleton
         .description("Calls to Redis, each of which may decide many requests")
         .tag("outcome", outcome)
         .serviceLevelObjectives(REDIS_BUCKETS)
+        .register(registry);
+  }
+
+  private static Counter losses(MeterRegistry registry, boolean restorable) {
+    return Counter.builder("window.limit.losses")
+        .description("Times that this gateway found that Redis had lost history")
+        .tag("restorable", String.valueOf(restorable))
         .register(registry);
   }
 
@@ -118,9 +131,17 @@ public final class Meters implements LimiterListener, SmartInitializingSingleton
 
   @Override
   public void redisCalled(long tookMicros, boolean answered) {
-    RedisTimers timers = redis;
-    if (timers != null) {
-      (answered ? timers.answered() : timers.failed()).record(tookMicros, MICROSECONDS);
+    RedisMeters meters = redis;
+    if (meters != null) {
+      (answered ? meters.answered() : meters.failed()).record(tookMicros, MICROSECONDS);
+    }
+  }
+
+  @Override
+  public void historyLost(boolean restorable) {
+    RedisMeters meters = redis;
+    if (meters != null) {
+      (restorable ? meters.restorable() : meters.lost()).increment();
     }
   }
 }
