@@ -7,6 +7,9 @@ logging.level:
   dev.windowlimit: info
   org.hibernate.validator: error
 logging.pattern.console: "%d{HH:mm:ss.SSS} %level %logger - %msg%n"
+management:
+  endpoints.web.exposure.include: windowlimit
+  endpoint.windowlimit.access: unrestricted
 
 spring.cloud.circuitbreaker.bulkhead.resilience4j.enabled: false
 resilience4j.circuitbreaker.configs.default.wait-duration-in-open-state: 300ms
@@ -30,6 +33,13 @@ window-limit:
     callers: { limits: { caller: { rate: 5/10s, per: "header:X-Caller" } } }
     phones: { limits: { phone: { rate: 5/10s, per: recipient } } }
     short-queue: { limits: { all: { rate: 1000/5s } }, max-queued: 200 }
+    quota: { limits: { day: { rate: 100/1d } } }
+    paused: { limits: { hour: { rate: 100000/1h } } }
+    capped:
+      limits:
+        minute: { rate: 1/1m, per: recipient }
+        hour: { rate: 1/1h, per: recipient }
+        day: { rate: 10/1d, per: recipient, zone: Asia/Shanghai }
 
 spring.cloud.gateway.server.webflux:
   httpclient.ssl.trusted-x509-certificates: [ "${certificate}" ]
@@ -205,3 +215,19 @@ spring.cloud.gateway.server.webflux:
       filters:
         - name: WindowLimit
           args: { limit: 20000/20m, count: "header:X-Messages", max-wait: 25m }
+
+    - id: quota
+      uri: ${provider.direct}
+      predicates: [ Path=/quota ]
+      filters:
+        - { name: WindowLimit, args: { channel: quota, count: "header:X-Messages" } }
+    - id: paused
+      uri: ${provider.direct}
+      predicates: [ Path=/paused ]
+      filters:
+        - { name: WindowLimit, args: { channel: paused } }
+    - id: capped
+      uri: ${provider.direct}
+      predicates: [ Path=/capped ]
+      filters:
+        - { name: WindowLimit, args: { channel: capped, recipients: "json:to" } }

@@ -1,6 +1,7 @@
 package dev.windowlimit.faults;
 
 import dev.windowlimit.admission.WindowLimiter;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.netty.buffer.ByteBufAllocator;
 import java.lang.management.ManagementFactory;
 import java.util.List;
@@ -77,11 +78,13 @@ class FaultGateway {
   }
 
   @Bean
-  RouterFunction<ServerResponse> controls(ContextRefresher refresher) {
+  RouterFunction<ServerResponse> controls(ContextRefresher refresher, MeterRegistry meters) {
     return RouterFunctions.route()
         .POST("/control/clock", offLoop(System::currentTimeMillis))
         .POST("/control/heap", offLoop(FaultGateway::heapAfterCollection))
         .POST("/control/refresh", offLoop(refresher::refresh))
+        .POST("/control/losses/true", offLoop(() -> losses(meters, "true")))
+        .POST("/control/losses/false", offLoop(() -> losses(meters, "false")))
         .POST("/control/leak", offLoop(() -> ByteBufAllocator.DEFAULT.buffer().capacity()))
         .POST("/control/block", request -> Mono.fromCallable(FaultGateway::block).flatMap(ok -> ok))
         .build();
@@ -102,6 +105,10 @@ class FaultGateway {
         Mono.fromCallable(action)
             .subscribeOn(Schedulers.boundedElastic())
             .flatMap(result -> ServerResponse.ok().bodyValue(result.toString()));
+  }
+
+  private static double losses(MeterRegistry meters, String restorable) {
+    return meters.get("window.limit.losses").tag("restorable", restorable).counter().count();
   }
 
   private static long heapAfterCollection() {

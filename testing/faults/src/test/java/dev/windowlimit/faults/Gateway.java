@@ -10,7 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** A {@link FaultGateway} in a process of its own. */
+/** A {@link FaultGateway}, or a gateway of the first release, in a process of its own. */
 final class Gateway {
   private static final List<String> OPTIONS = List.of("-Xmx256m", "-XX:+ExitOnOutOfMemoryError");
   private static final List<String> WATCHED =
@@ -31,23 +31,35 @@ final class Gateway {
   private final JavaProcess process;
   private int logRead;
 
-  Gateway(
-      Setup setup, List<String> options, List<String> settings, Map<String, String> environment) {
+  private Gateway(List<String> program, List<String> settings, Map<String, String> environment) {
     List<String> arguments = new ArrayList<>(OPTIONS);
-    if (setup != Setup.ORDINARY_JVM) {
-      arguments.addAll(WATCHED);
-    }
-    arguments.addAll(options);
-    arguments.addAll(List.of("-cp", System.getProperty("java.class.path")));
-    arguments.add(FaultGateway.class.getName());
-    arguments.add("--spring.config.location=classpath:faults/gateway.yml");
+    arguments.addAll(program);
     arguments.add("--server.port=" + port);
     settings.forEach(setting -> arguments.add("--" + setting));
     process = JavaProcess.start(arguments, environment);
   }
 
+  static Gateway start(
+      Setup setup, List<String> options, List<String> settings, Map<String, String> environment) {
+    List<String> program = new ArrayList<>(setup == Setup.ORDINARY_JVM ? List.of() : WATCHED);
+    program.addAll(options);
+    program.addAll(List.of("-cp", System.getProperty("java.class.path")));
+    program.add(FaultGateway.class.getName());
+    program.add("--spring.config.location=classpath:faults/gateway.yml");
+    return new Gateway(program, settings, environment);
+  }
+
+  /** It has no controls, so it must have ended before the {@link Judge} comes. */
+  static Gateway startFirstRelease(List<String> options, List<String> settings) {
+    List<String> program = new ArrayList<>(options);
+    program.addAll(List.of("-cp", Tools.firstRelease(), "com.example.GatewayApplication"));
+    program.add(
+        "--spring.config.location=" + Gateway.class.getResource("/faults/first-release.yml"));
+    return new Gateway(program, settings, Map.of());
+  }
+
   Gateway awaitStart() {
-    process.awaitLog("Started " + FaultGateway.class.getSimpleName());
+    process.awaitLog("(process running for ");
     return this;
   }
 
@@ -77,7 +89,16 @@ final class Gateway {
 
   /** Runs one of {@link FaultGateway}'s controls and returns what it says. */
   String control(String name) {
-    Call call = Load.to(url("/control/" + name)).run().get(0);
+    return post("/control/" + name);
+  }
+
+  /** Has the endpoint pause, resume or reset a route's channel. */
+  void tell(Route route, String operation) {
+    post("/actuator/windowlimit/" + route.id() + "/" + operation);
+  }
+
+  private String post(String path) {
+    Call call = Load.to(url(path)).run().get(0);
     assertThat(call.status()).as("%s: %s", call.url(), call.body()).isEqualTo(200);
     return call.body();
   }

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
 import org.springframework.util.FileSystemUtils;
 import reactor.netty.http.HttpProtocol;
 
@@ -99,6 +100,12 @@ final class Rig implements AutoCloseable {
     return add(topology.settings(), Map.of(), options).awaitStart();
   }
 
+  /** Starts a gateway of the first release, and warms it up. */
+  Gateway firstRelease(String... options) {
+    gateways.add(Gateway.startFirstRelease(List.of(options), settingsWith(topology.settings())));
+    return gateways.getLast().warmUp();
+  }
+
   /** A warm gateway for a fault to end: one that an earlier fault left, or a new one. */
   Gateway spare() {
     Gateway last = gateways.get(gateways.size() - 1);
@@ -177,11 +184,12 @@ final class Rig implements AutoCloseable {
 
   private Gateway add(
       List<String> redisSettings, Map<String, String> environment, String... options) {
-    List<String> all = new ArrayList<>(settings);
-    all.addAll(redisSettings);
-    Gateway gateway = new Gateway(setup, List.of(options), all, environment);
-    gateways.add(gateway);
-    return gateway;
+    gateways.add(Gateway.start(setup, List.of(options), settingsWith(redisSettings), environment));
+    return gateways.getLast();
+  }
+
+  private List<String> settingsWith(List<String> redisSettings) {
+    return Stream.concat(settings.stream(), redisSettings.stream()).toList();
   }
 
   /** Forwards, refuses and queues until the optimising compiler has had its turn. */

@@ -42,7 +42,10 @@ enum Route {
   HOURLY(0, Duration.ZERO),
   CALLERS(0, Duration.ZERO),
   PHONES(0, Duration.ZERO),
-  LONG_QUEUE(0, Duration.ZERO);
+  LONG_QUEUE(0, Duration.ZERO),
+  QUOTA(0, Duration.ZERO),
+  PAUSED(0, Duration.ZERO),
+  CAPPED(0, Duration.ZERO);
 
   private final int limit;
   private final Duration window;

@@ -41,6 +41,10 @@ final class Sentinel implements Topology {
     return servers.get(address.get(1).equals("" + servers.get(0).port()) ? 0 : 1);
   }
 
+  RedisServer replica() {
+    return servers.get(primary() == servers.get(0) ? 1 : 0);
+  }
+
   /** Waits until Sentinel has a replica that it would promote. */
   void awaitReplica() {
     Waiting.until(

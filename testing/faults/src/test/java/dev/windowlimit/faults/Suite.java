@@ -24,6 +24,8 @@ final class Suite {
           FilterFaults.ALL,
           RedisFaults.ALL,
           DeploymentFaults.ALL,
+          LossFaults.ALL,
+          UpgradeFaults.ALL,
           Shares.ALL,
           Bounds.ALL,
           OverloadFaults.ALL,

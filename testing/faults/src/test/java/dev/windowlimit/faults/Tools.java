@@ -13,6 +13,11 @@ final class Tools {
     return Path.of(property("faults.redis." + version));
   }
 
+  /** The class path of a gateway of the first release. */
+  static String firstRelease() {
+    return property("faults.first-release");
+  }
+
   /** An environment in which libfaketime sets a program's clock, by the settings given. */
   static Map<String, String> fakeTime(Map<String, String> settings) {
     Map<String, String> environment = new HashMap<>(settings);

@@ -161,6 +161,14 @@ final class Trial {
     return load.start();
   }
 
+  /** Sends a load to its end, and returns its own calls. */
+  List<Call> run(Load load) {
+    Queue<Call> own = new ConcurrentLinkedQueue<>();
+    start(load.onEnd(own::add)).await();
+    calls.addAll(own);
+    return List.copyOf(own);
+  }
+
   /** Runs a load that is too large to keep, and only counts its statuses. */
   Map<Integer, Long> count(Load load) {
     Map<Integer, Long> counts = new ConcurrentHashMap<>();
