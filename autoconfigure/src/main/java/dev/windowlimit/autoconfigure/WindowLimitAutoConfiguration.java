@@ -2,6 +2,7 @@ package dev.windowlimit.autoconfigure;
 
 import dev.windowlimit.admission.WindowLimiter;
 import dev.windowlimit.internal.engine.ChannelRegistry;
+import dev.windowlimit.internal.engine.CountingPool;
 import dev.windowlimit.internal.engine.LimiterListener;
 import dev.windowlimit.internal.lifecycle.ChannelRefresh;
 import dev.windowlimit.internal.lifecycle.LifecycleStep;
@@ -63,9 +64,10 @@ public final class WindowLimitAutoConfiguration {
               settings.keyPrefix(),
               settings.keySecret(),
               settings.maxRecipients(),
+              settings.maxQueuedBytes(),
               listeners,
               Schedulers.newSingle("window-limit", true),
-              Schedulers.boundedElastic());
+              CountingPool.start());
       registry.configure(channels.lastValid().values());
       return registry;
     }

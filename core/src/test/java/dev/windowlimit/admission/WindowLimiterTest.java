@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.windowlimit.internal.engine.ChannelLimiter;
 import dev.windowlimit.internal.engine.ChannelRegistry;
+import dev.windowlimit.internal.engine.CountingPool;
 import dev.windowlimit.internal.engine.LimiterListener;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.Limit;
@@ -252,9 +253,10 @@ class WindowLimiterTest {
             keyPrefix,
             null,
             100,
+            128 << 20,
             List.of(listener),
             Schedulers.newSingle("window-limit", true),
-            Schedulers.boundedElastic());
+            CountingPool.start());
     opened.push(registry);
     List<Limit> limits = List.of(Limit.of("main", Rate.parse(rate)));
     registry.configure(List.of(Channel.named("sms", limits, null, List.of(), 100)));

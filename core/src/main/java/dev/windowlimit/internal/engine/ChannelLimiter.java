@@ -12,15 +12,18 @@ import dev.windowlimit.internal.permit.Permit;
 import dev.windowlimit.internal.queue.Waiter;
 import dev.windowlimit.internal.redis.Call;
 import dev.windowlimit.policy.Demand;
+import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.policy.Sender;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
+import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -42,6 +45,11 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
   private final Services services;
   private final Keys keys;
   private final ChannelWorker worker;
+
+  // Apart, or those who wait to be counted could leave no bytes for those who have been.
+  private final List<ByteBudget.Share> choreShares;
+  private final List<ByteBudget.Share> waiterShares;
+
   private final Set<String> warnings = ConcurrentHashMap.newKeySet();
   private volatile CostCalculator calculator;
   private volatile boolean draining;
@@ -51,7 +59,16 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     this.services = services;
     this.keys = new Keys(services.keyPrefix(), channel, dryRun);
     this.calculator = calculatorOf(channel);
-    this.worker = new ChannelWorker(services, keys, calculator);
+    this.worker = new ChannelWorker(services, keys, calculator, () -> channel().maxQueued());
+    this.choreShares = shares(services.budget(), dryRun);
+    this.waiterShares = shares(services.budget(), dryRun);
+  }
+
+  /** One for each priority. A dry run leaves alone what is kept for urgent requests. */
+  private static List<ByteBudget.Share> shares(ByteBudget budget, boolean dryRun) {
+    return Stream.of(Priority.values())
+        .map(priority -> budget.share(dryRun ? Priority.LOW : priority))
+        .toList();
   }
 
   @Override
@@ -72,18 +89,59 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     return dryRun;
   }
 
+  /** Starts a request's max-wait. {@link Arrival} explains the sizes. */
+  public Arrival arrive(Sender sender, long callerBytes, long paidBytes) {
+    return new Arrival(sender, services.clock().nowMicros(), callerBytes, paidBytes);
+  }
+
+  /** For a request that comes now, and whose caller holds nothing that the limiter can know of. */
+  public Mono<Decision> acquire(Sender sender, Demand demand, Recount recount, Executor resumeOn) {
+    return acquire(arrive(sender, 0, 0), demand, recount, resumeOn);
+  }
+
   /**
    * Asks for a permit. A decision may be made before this returns, so subscribe at once, and once.
    * Any other is delivered by {@code resumeOn}. Cancelling gives up the place in the queue.
    */
-  public Mono<Decision> acquire(Sender sender, Demand demand, Recount recount, Executor resumeOn) {
-    long now = services.clock().nowMicros();
-    if (demand.recipients().size() <= MOST_RECIPIENTS_IN_PLACE || !channel().capsRecipients()) {
-      return decide(sender, demand, recount, now, resumeOn);
+  public Mono<Decision> acquire(
+      Arrival arrival, Demand demand, Recount recount, Executor resumeOn) {
+    if (demand.recipients().size() <= MOST_RECIPIENTS_IN_PLACE
+        || !channel().capsRecipients()
+        || Chores.isInTurn()) {
+      return decide(arrival, demand, recount, resumeOn);
     }
-    return Mono.defer(() -> decide(sender, demand, recount, now, resumeOn))
-        .subscribeOn(services.digesters())
+    return turnOf(arrival, arrival.bytesWith(demand), demand.messages())
+        .flatMap(_ -> decide(arrival, demand, recount, resumeOn))
+        .onErrorResume(RefusedException.class, e -> refusedAfterWait(arrival, demand, e, resumeOn))
         .doOnDiscard(Permit.class, Permit::abandon);
+  }
+
+  /**
+   * Subscribes to costly counting on the pool, in the request's turn. Fails with a {@link
+   * RefusedException}, which it has not recorded, if the request cannot wait for that.
+   */
+  public Mono<Demand> countInTurn(Arrival arrival, Mono<Demand> counting) {
+    return turnOf(arrival, arrival.bytes(), 1).flatMap(_ -> counting);
+  }
+
+  private Mono<Arrival> turnOf(Arrival arrival, long bytes, long messages) {
+    Runnable abandoned = () -> record(arrival, messages, Outcome.ABANDONED);
+    return Mono.defer(() -> {
+      ByteBudget.Share share = choreShares.get(arrival.sender().priority().rank());
+      if (!share.take(bytes, arrival.paidBytes())) {
+        return Mono.error(new RefusedException(ByteBudget.FULL));
+      }
+      // Given back before the work begins, which then takes what it needs.
+      return Mono.using(
+          () -> share, _ -> worker.chores.turnOf(arrival, abandoned), _ -> share.giveBack(bytes));
+    });
+  }
+
+  private Mono<Decision> refusedAfterWait(
+      Arrival arrival, Demand demand, RefusedException cause, Executor resumeOn) {
+    record(arrival, demand.messages(), Outcome.of(cause.refusal()));
+    Decision refused = new Decision.Refused(cause.refusal());
+    return Mono.create(sink -> resumeOn.execute(() -> sink.success(refused)));
   }
 
   /** Puts a request that has gone out anyway to the dry-run twin, which records its outcome. */
@@ -96,7 +154,11 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
   }
 
   private Mono<Decision> decide(
-      Sender sender, Demand demand, Recount recount, long now, Executor resumeOn) {
+      Arrival arrival, Demand demand, Recount recount, Executor resumeOn) {
+    Sender sender = arrival.sender();
+    if (draining) {
+      return Mono.just(refused(sender, demand.messages(), ChannelWorker.SHUTTING_DOWN));
+    }
     CostCalculator current = calculator;
     RequestCost cost;
     try {
@@ -105,15 +167,13 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
       // A refresh may have come between the reading of the request and now.
       return recount
           .under(current.rules().channel())
-          .flatMap(again -> acquire(sender, again, recount, resumeOn))
+          .flatMap(again -> acquire(arrival, again, recount, resumeOn))
           .onErrorResume(
               RefusedException.class,
               unfit -> Mono.just(refused(sender, 1, Recount.outdated(unfit.refusal()))))
           .switchIfEmpty(Mono.fromSupplier(() -> refused(sender, demand.messages(), e.refusal())));
     }
-    if (draining) {
-      return Mono.just(refused(sender, demand.messages(), ChannelWorker.SHUTTING_DOWN));
-    }
+    long now = services.clock().nowMicros();
     Permit permit = worker.takePrefetched(cost, sender.priority(), now);
     if (permit != null) {
       services.listener().decided(channel(), sender, Outcome.PASSED, demand.messages(), 0);
@@ -124,14 +184,41 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
       return Mono.just(refused(sender, demand.messages(), refusal));
     }
     Mono<Decision> wait =
-        Mono.create(sink -> {
-          Recount inContext = channel -> recount.under(channel).contextWrite(sink.contextView());
-          Waiter waiter =
-              new Waiter(sender, demand, inContext, cost, now, deliveryTo(sink, resumeOn));
-          sink.onCancel(() -> leave(waiter));
-          worker.add(waiter);
-        });
+        Mono.create(sink -> enqueue(arrival, demand, recount, cost, sink, resumeOn));
     return services.listener().waiting(channel(), sender, wait);
+  }
+
+  private void enqueue(
+      Arrival arrival,
+      Demand demand,
+      Recount recount,
+      RequestCost cost,
+      MonoSink<Decision> sink,
+      Executor resumeOn) {
+    Sender sender = arrival.sender();
+    ByteBudget.Share share = waiterShares.get(sender.priority().rank());
+    long bytes = arrival.bytesWith(demand);
+    if (!share.take(bytes, arrival.paidBytes())) {
+      sink.success(refused(sender, demand.messages(), ByteBudget.FULL));
+      return;
+    }
+    // A waiter ends once: its decision is delivered, or its caller leaves before that.
+    BiConsumer<Waiter, Outcome> end =
+        (waiter, outcome) -> {
+          share.giveBack(bytes);
+          record(arrival, waiter.messages(), outcome);
+        };
+    Recount inContext = channel -> recount.under(channel).contextWrite(sink.contextView());
+    Waiter waiter =
+        new Waiter(
+            sender, demand, inContext, cost, arrival.atMicros(), deliveryTo(sink, resumeOn, end));
+    sink.onCancel(() -> {
+      if (waiter.cancel()) {
+        end.accept(waiter, Outcome.ABANDONED);
+        worker.drop(waiter);
+      }
+    });
+    worker.add(waiter);
   }
 
   /** Refuses a single message that the forecast rules out, which spares reading its body. */
@@ -145,10 +232,12 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     return refusal;
   }
 
-  private BiConsumer<Waiter, Decision> deliveryTo(MonoSink<Decision> sink, Executor resumeOn) {
+  private static BiConsumer<Waiter, Decision> deliveryTo(
+      MonoSink<Decision> sink, Executor resumeOn, BiConsumer<Waiter, Outcome> end) {
     return (waiter, decision) -> {
       Outcome granted = waiter.hasWaited() ? Outcome.DELAYED : Outcome.PASSED;
-      record(waiter, decision instanceof Decision.Refused no ? Outcome.of(no.refusal()) : granted);
+      end.accept(
+          waiter, decision instanceof Decision.Refused no ? Outcome.of(no.refusal()) : granted);
       try {
         resumeOn.execute(() -> sink.success(decision));
       } catch (RuntimeException stopped) {
@@ -158,16 +247,9 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     };
   }
 
-  private void leave(Waiter waiter) {
-    if (waiter.cancel()) {
-      record(waiter, Outcome.ABANDONED);
-      worker.drop(waiter);
-    }
-  }
-
-  private void record(Waiter waiter, Outcome outcome) {
-    long waited = services.clock().nowMicros() - waiter.arrivedAtMicros;
-    services.listener().decided(channel(), waiter.sender, outcome, waiter.messages(), waited);
+  private void record(Arrival arrival, long messages, Outcome outcome) {
+    long waited = services.clock().nowMicros() - arrival.atMicros();
+    services.listener().decided(channel(), arrival.sender(), outcome, messages, waited);
   }
 
   /** Records a refusal that was made before the request could be put to the channel. */
@@ -205,7 +287,7 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
 
   @Override
   public int queued() {
-    return worker.snapshot().queued();
+    return worker.snapshot().queued() + worker.chores.waiting();
   }
 
   /** Goes by the last reply, and asks for a new one if that is old, for the next reading. */

@@ -35,25 +35,27 @@ public final class ChannelRegistry implements AutoCloseable {
 
   private boolean draining;
 
-  /** The thread runs all workers, and is disposed with this. The digesters take large batches. */
+  /** The thread runs all workers, and the pool counts large requests. Both end with this. */
   public ChannelRegistry(
       ScriptRunner redis,
       String keyPrefix,
       @Nullable String keySecret,
       int maxRecipients,
+      long maxQueuedBytes,
       List<LimiterListener> listeners,
       Scheduler thread,
-      Scheduler digesters) {
+      Scheduler pool) {
     Digests digests = new Digests(Objects.requireNonNullElse(keySecret, keyPrefix));
     services =
         new Services(
             redis,
             keyPrefix,
             maxRecipients,
+            new ByteBudget(maxQueuedBytes),
             new Listeners(listeners),
             new LimiterClock(thread),
             thread,
-            digesters,
+            pool,
             digests,
             new OutageLog());
     // Even an idle channel must find out now whether the server behind the connection is another.
@@ -100,6 +102,10 @@ public final class ChannelRegistry implements AutoCloseable {
     return services.maxRecipients();
   }
 
+  public ByteBudget budget() {
+    return services.budget();
+  }
+
   /** The limiter of a channel under {@code window-limit.channels}. */
   public Optional<ChannelLimiter> named(String name) {
     ChannelLimiter found = byId.get(name);
@@ -136,6 +142,7 @@ public final class ChannelRegistry implements AutoCloseable {
     if (!services.thread().isDisposed()) {
       drain().block();
       services.thread().dispose();
+      services.pool().dispose();
     }
   }
 }

@@ -3,6 +3,7 @@ package dev.windowlimit.internal.engine;
 import dev.windowlimit.internal.cost.RequestCost;
 import dev.windowlimit.internal.model.Amount;
 import dev.windowlimit.internal.model.Timing;
+import dev.windowlimit.internal.queue.Entrant;
 import dev.windowlimit.internal.queue.Forecast;
 import dev.windowlimit.internal.queue.Shortfall;
 import dev.windowlimit.internal.queue.Totals;
@@ -13,8 +14,27 @@ import dev.windowlimit.policy.Sender;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What other threads see of a worker. It has no forecast while Redis is away. */
-record ChannelSnapshot(@Nullable Forecast forecast, Totals inLine, int queued) {
+/**
+ * What other threads see of a worker. It has no forecast while Redis is away.
+ *
+ * @param queued those that wait for room or for a call
+ * @param firstOfFullCall the first who waits for a call, if the next call is full already
+ */
+record ChannelSnapshot(
+    @Nullable Forecast forecast, Totals inLine, int queued, @Nullable Entrant firstOfFullCall) {
+
+  static final ChannelSnapshot EMPTY = new ChannelSnapshot(null, Totals.ZERO, 0, null);
+
+  /** Whether a request would miss the next call, so that it is too early to work out its cost. */
+  boolean holdsBack(Entrant request) {
+    if (firstOfFullCall == null) {
+      return false;
+    }
+    int byPriority = firstOfFullCall.priority().compareTo(request.priority());
+    return byPriority == 0
+        ? firstOfFullCall.arrivedAtMicros <= request.arrivedAtMicros
+        : byPriority < 0;
+  }
 
   /** Refuses a request that cannot fit in time. */
   @Nullable Refusal ruleOut(Sender sender, RequestCost cost, long now) {

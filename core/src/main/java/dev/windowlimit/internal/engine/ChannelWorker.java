@@ -10,9 +10,9 @@ import dev.windowlimit.internal.permit.Ledger;
 import dev.windowlimit.internal.permit.LocalWindows;
 import dev.windowlimit.internal.permit.Permit;
 import dev.windowlimit.internal.queue.Batch;
+import dev.windowlimit.internal.queue.Entrant;
 import dev.windowlimit.internal.queue.Forecast;
 import dev.windowlimit.internal.queue.Placement;
-import dev.windowlimit.internal.queue.Totals;
 import dev.windowlimit.internal.queue.WaitQueue;
 import dev.windowlimit.internal.queue.Waiter;
 import dev.windowlimit.internal.redis.Call;
@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
@@ -40,6 +41,7 @@ final class ChannelWorker implements CallSender.Receiver {
   private static final Refusal FAILED =
       Fallback.unavailable("The limiter failed. The application's log says why.");
 
+  final Chores chores;
   private final Ledger ledger;
   private final Services services;
   private final Keys keys;
@@ -50,7 +52,7 @@ final class ChannelWorker implements CallSender.Receiver {
   private final Placement placement = new Placement(queue);
   private final Commands commands = new Commands();
   private final AtomicInteger unconfirmedPauses = new AtomicInteger();
-  private volatile ChannelSnapshot snapshot = new ChannelSnapshot(null, Totals.ZERO, 0);
+  private volatile ChannelSnapshot snapshot = ChannelSnapshot.EMPTY;
   private CostCalculator calculator;
   private CostCalculator lastAnswered;
   private @Nullable Forecast forecast;
@@ -59,7 +61,7 @@ final class ChannelWorker implements CallSender.Receiver {
   /** A report that has left the ledger and is in no call yet. It must survive a failure. */
   private Call.@Nullable Report unsent;
 
-  ChannelWorker(Services services, Keys keys, CostCalculator calculator) {
+  ChannelWorker(Services services, Keys keys, CostCalculator calculator, IntSupplier maxQueued) {
     this.services = services;
     this.keys = keys;
     this.calculator = calculator;
@@ -70,6 +72,7 @@ final class ChannelWorker implements CallSender.Receiver {
     this.ledger = new Ledger(services.clock(), mailbox::wake);
     this.fallback =
         new Fallback(new LocalWindows(services.clock(), ledger.times), queue, placement);
+    this.chores = new Chores(services, this::snapshot, maxQueued);
     ledger.times.setLearning(calculator.rules().channel().margin() == null);
   }
 
@@ -223,6 +226,7 @@ final class ChannelWorker implements CallSender.Receiver {
     calls.start(call, calculator, batch, now);
     commands.sent();
     unsent = null;
+    queue.called(now, calculator.rules().channel().maxQueued());
   }
 
   @Override
@@ -292,12 +296,21 @@ final class ChannelWorker implements CallSender.Receiver {
   /** Nothing is known of the queue after a failure, so all in it are answered. */
   private void recover() {
     forecast = null;
-    snapshot = new ChannelSnapshot(null, Totals.ZERO, 0);
+    publish(ChannelSnapshot.EMPTY);
     queue.refuseAll(FAILED);
     commands.fail(FAILED);
   }
 
   private void publish() {
-    snapshot = new ChannelSnapshot(forecast, queue.inLine(), queue.size());
+    Entrant next = queue.firstNewIfAtLeast(Batch.MOST_WINDOWS);
+    publish(new ChannelSnapshot(forecast, queue.inLine(), queue.sizeWithNew(), next));
+  }
+
+  private void publish(ChannelSnapshot fresh) {
+    boolean heldBack = snapshot.firstOfFullCall() != null;
+    snapshot = fresh;
+    if (heldBack) {
+      chores.wake();
+    }
   }
 }

@@ -10,9 +10,10 @@ record Services(
     ScriptRunner redis,
     String keyPrefix,
     int maxRecipients,
+    ByteBudget budget,
     LimiterListener listener,
     LimiterClock clock,
     Scheduler thread,
-    Scheduler digesters,
+    Scheduler pool,
     Digests digests,
     OutageLog outages) {}

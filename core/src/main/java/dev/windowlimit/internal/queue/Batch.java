@@ -51,7 +51,7 @@ public final class Batch {
     if (takeLine(newcomers, forecast, now)) {
       takeAll(newcomers, null);
     }
-    newcomers.forEach(queue::putBack);
+    newcomers.forEach(queue::passOver);
     return waiters.stream().map(waiter -> askFor(waiter, now)).toList();
   }
 

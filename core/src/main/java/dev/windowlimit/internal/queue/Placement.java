@@ -7,7 +7,6 @@ import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.redis.Occupancy;
 import dev.windowlimit.internal.redis.Reply;
 import dev.windowlimit.policy.Priority;
-import dev.windowlimit.policy.Refusal;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -128,8 +127,7 @@ public final class Placement {
             .findFirst()
             .filter(last -> last.priority().compareTo(waiter.priority()) > 0)
             .orElse(waiter);
-    String detail = "The queue is full: max-queued is " + most + ".";
-    queue.refuse(loser, Refusal.temporary(Refusal.Reason.REDUCED_CAPACITY, detail, wait));
+    queue.refuse(loser, Backlog.full(most, wait));
     return !loser.equals(waiter);
   }
 

@@ -6,13 +6,10 @@ import dev.windowlimit.internal.permit.Permit;
 import dev.windowlimit.internal.queue.Waiter.State;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Refusal;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.NavigableSet;
-import java.util.PriorityQueue;
-import java.util.Queue;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +25,7 @@ public final class WaitQueue {
   public final SummaryWriter summary = new SummaryWriter(line);
   private final ServiceOrder order = new ServiceOrder();
   private final Set<Waiter> undecided = new HashSet<>();
-  private final Queue<Waiter> newcomers = new PriorityQueue<>(ServiceOrder.FIRST_TO_LAST);
+  private final Backlog<Waiter> newcomers = new Backlog<>(ServiceOrder.FIRST_TO_LAST, 0);
 
   /** Those that are parked, in line or offered. */
   final NavigableSet<Waiter> waiting = new TreeSet<>(ServiceOrder.FIRST_TO_LAST);
@@ -49,10 +46,7 @@ public final class WaitQueue {
 
   /** Takes out the first new waiter, if there is one. */
   public @Nullable Waiter takeNew() {
-    Waiter next = newcomers.poll();
-    while (next != null && next.state == State.DONE) {
-      next = newcomers.poll();
-    }
+    Waiter next = newcomers.take();
     if (next != null) {
       next.state = State.CHECKING;
     }
@@ -65,6 +59,22 @@ public final class WaitQueue {
       waiter.state = State.NEW;
       newcomers.add(waiter);
     }
+  }
+
+  /** Puts back a newcomer for whom a call had no room. */
+  void passOver(Waiter waiter) {
+    waiter.state = State.NEW;
+    newcomers.passOver(waiter);
+  }
+
+  /** A call has begun. Refuses those that it left behind, if calls cannot keep up with them. */
+  public void called(long now, int maxQueued) {
+    newcomers.turn(now, maxQueued, size(), this::refuse);
+  }
+
+  /** The first new waiter, if they have so many per windows between them. */
+  public @Nullable Entrant firstNewIfAtLeast(int windows) {
+    return newcomers.windows() >= windows ? newcomers.first() : null;
   }
 
   /** Has all looked at again, since what placed them no longer holds. A call keeps its own. */
@@ -151,7 +161,9 @@ public final class WaitQueue {
 
   /** After a failure. It relies on no list that the failure may have left half changed. */
   public void refuseAll(Refusal refusal) {
-    List.of(newcomers, waiting, byExpiry).forEach(Collection::clear);
+    newcomers.clear();
+    waiting.clear();
+    byExpiry.clear();
     line.clear();
     callers.clear();
     undecided.forEach(waiter -> waiter.state = State.DONE);
@@ -181,8 +193,14 @@ public final class WaitQueue {
     return List.copyOf(waiting);
   }
 
+  /** Those that wait for room. */
   public int size() {
     return waiting.size();
+  }
+
+  /** Those that wait for room or for a call. */
+  public int sizeWithNew() {
+    return size() + newcomers.size();
   }
 
   public Totals inLine() {

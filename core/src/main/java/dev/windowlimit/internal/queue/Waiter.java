@@ -4,11 +4,9 @@ import dev.windowlimit.internal.cost.CostCalculator;
 import dev.windowlimit.internal.cost.Recount;
 import dev.windowlimit.internal.cost.RequestCost;
 import dev.windowlimit.internal.model.Channel;
-import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.permit.Decision;
 import dev.windowlimit.internal.permit.Permit;
 import dev.windowlimit.policy.Demand;
-import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.policy.Sender;
 import java.util.List;
@@ -18,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
 /** A request that could not be decided on its caller's thread. Limiter thread, except to cancel. */
-public final class Waiter {
+public final class Waiter extends Entrant {
 
   /** Where a waiter is. Only its queue changes that. */
   enum State {
@@ -38,9 +36,6 @@ public final class Waiter {
 
   private static final Decision CANCELLED = new Decision() {};
 
-  public final Sender sender;
-  public final long arrivedAtMicros;
-  public final long deadlineMicros;
   private final Recount recount;
   private final BiConsumer<Waiter, Decision> delivery;
 
@@ -67,17 +62,16 @@ public final class Waiter {
       RequestCost cost,
       long arrivedAtMicros,
       BiConsumer<Waiter, Decision> delivery) {
-    this.sender = sender;
+    super(sender, arrivedAtMicros, cost.windows().size());
     this.demand = demand;
     this.recount = recount;
     this.cost = cost;
-    this.arrivedAtMicros = arrivedAtMicros;
-    this.deadlineMicros = arrivedAtMicros + Timing.micros(sender.maxWait());
     this.delivery = delivery;
   }
 
-  public Priority priority() {
-    return sender.priority();
+  @Override
+  protected boolean isGone() {
+    return state == State.DONE;
   }
 
   public long messages() {

@@ -150,9 +150,10 @@ class ManyThreadsTest {
             prefix,
             null,
             10,
+            128 << 20,
             List.of(listener),
             Schedulers.newSingle("window-limit", true),
-            Schedulers.boundedElastic());
+            CountingPool.start());
     gateways.add(gateway);
     link.start();
     link.awaitFirstAttempt();

@@ -193,9 +193,10 @@ class OutageLogTest {
                 "test",
                 null,
                 10,
+                128 << 20,
                 List.of(),
                 Schedulers.newSingle("window-limit", true),
-                Schedulers.boundedElastic())) {
+                CountingPool.start())) {
       link.start();
       link.awaitFirstAttempt();
       var limits = List.of(Limits.limit("1/1s"));

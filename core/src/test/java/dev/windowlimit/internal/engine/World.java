@@ -30,6 +30,7 @@ import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import reactor.core.Disposable;
+import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
 import reactor.test.scheduler.VirtualTimeScheduler;
 
@@ -44,6 +45,11 @@ final class World {
 
   /** How far Redis's clock is ahead. */
   double redisClockOffset;
+
+  /** For the gateways that start from now on. */
+  long maxQueuedBytes = 128 << 20;
+
+  Scheduler pool = Schedulers.immediate();
 
   private final VirtualTimeScheduler clock = VirtualTimeScheduler.create();
   private final long startMicros;
@@ -235,7 +241,7 @@ final class World {
     Gateway(LimiterListener listener) {
       registry =
           new ChannelRegistry(
-              this, prefix, SECRET, 10_000, List.of(listener), clock, Schedulers.immediate());
+              this, prefix, SECRET, 10_000, maxQueuedBytes, List.of(listener), clock, pool);
       registry.configure(List.of(channel));
     }
 
