@@ -69,6 +69,7 @@ public final class WindowLimitAutoConfiguration {
               Schedulers.newSingle("window-limit", true),
               CountingPool.start());
       registry.configure(channels.lastValid().values());
+      registry.startHousekeeping();
       return registry;
     }
 

@@ -2,7 +2,7 @@ package dev.windowlimit.internal.cost;
 
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.ChannelRules;
-import dev.windowlimit.internal.model.Keys;
+import dev.windowlimit.internal.model.History;
 import dev.windowlimit.internal.model.Limit;
 import dev.windowlimit.internal.model.PerWindow;
 import dev.windowlimit.internal.model.Rule;
@@ -14,40 +14,42 @@ import dev.windowlimit.policy.Rate;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.Refusal.Reason;
 import dev.windowlimit.policy.RefusedException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.function.BiConsumer;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Works out what requests cost under one version of a channel's settings. Any thread. */
 public final class CostCalculator {
 
   private final ChannelRules rules;
-  private final List<PerLimit> perLimits = new ArrayList<>();
+  private final List<PerLimits> perLimits = new ArrayList<>();
   private final Map<String, Rate> rates;
   private final int maxRecipients;
 
-  public CostCalculator(Channel channel, Keys keys, Digests digests, int maxRecipients) {
+  public CostCalculator(Channel channel, Digests digests, int maxRecipients) {
     List<Rule> all = new ArrayList<>();
     Map<String, Rate> byName = new LinkedHashMap<>();
+    Map<List<?>, List<Limit>> groups = new LinkedHashMap<>();
     for (Limit limit : channel.limits()) {
       byName.put(limit.name(), limit.rate());
       if (limit.isShared()) {
         all.add(new Rule(limit, limit.rate(), channel.fixedMargin()));
       } else {
-        PerLimit per = new PerLimit(limit, channel.fixedMargin(), keys, digests);
-        perLimits.add(per);
-        all.addAll(per.rules());
+        groups.computeIfAbsent(PerLimits.groupOf(limit), _ -> new ArrayList<>()).add(limit);
       }
     }
+    for (List<Limit> group : groups.values()) {
+      perLimits.add(new PerLimits(group, channel.fixedMargin(), digests));
+      perLimits.getLast().rules().forEach(all::add);
+    }
     // A request's windows are listed with those of callers first.
-    perLimits.sort(Comparator.comparing(per -> per.limit().capsRecipients()));
+    perLimits.sort(Comparator.comparing(PerLimits::capsRecipients));
     this.rates = Collections.unmodifiableMap(byName);
     this.rules = ChannelRules.of(channel, all);
     this.maxRecipients = maxRecipients;
@@ -66,16 +68,6 @@ public final class CostCalculator {
     return rules;
   }
 
-  /** Hands over each per limit that keeps sends longer than before, and for how long. */
-  public void forEachLengthened(CostCalculator earlier, BiConsumer<Limit, Duration> action) {
-    for (PerLimit per : perLimits) {
-      if (earlier.perLimits.stream().anyMatch(per::outlasts)) {
-        long stay = per.rules().stream().mapToLong(Rule::longestStayMicros).max().orElseThrow();
-        action.accept(per.limit(), Timing.duration(stay + stay / 100));
-      }
-    }
-  }
-
   /** Throws a {@link RefusedException} if a limit lacks a value, or the request can never fit. */
   public RequestCost costOf(Demand demand, Priority priority) {
     RequestCost cost = perLimits.isEmpty() ? sharedOnly(demand.messages()) : withPerWindows(demand);
@@ -83,7 +75,9 @@ public final class CostCalculator {
       requireRoom(cost, rule, rule.cost(demand.messages()), priority);
     }
     for (PerWindow window : cost.windows()) {
-      requireRoom(cost, window.rule(), window.cost(), priority);
+      for (Rule rule : window.rules()) {
+        requireRoom(cost, rule, window.cost(), priority);
+      }
     }
     return cost;
   }
@@ -103,25 +97,34 @@ public final class CostCalculator {
   }
 
   private RequestCost withPerWindows(Demand demand) {
-    List<PerWindow> windows = new ArrayList<>();
-    List<List<String>> recipientKeys = new ArrayList<>();
+    List<PerWindow> windows = new ArrayList<>(1 + demand.recipients().size());
+    List<List<History>> recipients = new ArrayList<>();
     Map<String, Rate> applying = rates;
-    for (PerLimit per : perLimits) {
-      if (per.limit().capsRecipients()) {
+    for (PerLimits per : perLimits) {
+      if (per.capsRecipients()) {
         requireFewRecipients(demand.recipients().size(), maxRecipients);
-        recipientKeys.add(per.addWindowsOfRecipients(demand, windows));
+        recipients.add(per.addWindowsOfRecipients(demand, windows));
         continue;
       }
-      Optional<PerWindow> window = per.windowOfCaller(demand);
-      window.ifPresent(windows::add);
-      Rate rate = window.map(found -> found.rule().rate()).orElse(null);
-      if (!per.limit().rate().equals(rate)) {
+      PerWindow window = per.windowOfCaller(demand);
+      if (window != null) {
+        windows.add(window);
+      }
+      Rate rate = window == null ? null : window.rules().getFirst().rate();
+      if (!per.first().rate().equals(rate)) {
         // An override has changed the rate, or has lifted the limit.
         applying = new LinkedHashMap<>(applying);
-        applying.compute(per.limit().name(), (name, usual) -> rate);
+        applying.compute(per.first().name(), (_, _) -> rate);
       }
     }
-    return new RequestCost(rules, demand.messages(), windows, applying, recipientKeys);
+    return new RequestCost(rules, demand.messages(), windows, applying, recipients);
+  }
+
+  private static Set<History> blocked(RequestCost cost) {
+    return cost.windows().stream()
+        .filter(window -> window.rules().stream().anyMatch(rule -> rule.rate().limit() == 0))
+        .map(PerWindow::history)
+        .collect(Collectors.toSet());
   }
 
   private static void requireRoom(RequestCost cost, Rule rule, long needed, Priority priority) {
@@ -138,7 +141,7 @@ public final class CostCalculator {
               "Limit '" + name + "' lets nothing through.",
               null,
               List.of(name),
-              cost.positions(window -> window.rule().rate().limit() == 0),
+              cost.positions(blocked(cost)),
               new Quota(name, 0, seconds, needed, cost.rates())));
     }
     throw new RefusedException(

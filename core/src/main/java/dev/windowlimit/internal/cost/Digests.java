@@ -2,21 +2,18 @@ package dev.windowlimit.internal.cost;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.windowlimit.internal.model.History;
+import dev.windowlimit.internal.model.Store;
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
-import java.util.Arrays;
-import java.util.Base64;
 import java.util.List;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/** Turns {@code per} values into the ends of keys, from which they cannot be read back. */
+/** Turns {@code per} values into the names of histories, from which they cannot be read back. */
 public final class Digests {
 
   private static final String ALGORITHM = "HmacSHA256";
-
-  /** 96 bits: two of a billion recipients share a window with a chance below one in 10^11. */
-  private static final int BYTES = 12;
 
   @SuppressWarnings("ThreadLocalUsage") // Each instance has its own key, and there is one.
   private final ThreadLocal<Mac> macs;
@@ -28,7 +25,8 @@ public final class Digests {
     macFor(key);
   }
 
-  String of(List<String> values) {
+  /** A store goes by 72 bits: two of ten million recipients share them with a chance of 10^-8. */
+  History of(Store store, List<String> values) {
     Mac mac = macs.get();
     for (String value : values) {
       // The length keeps ["ab", "c"] apart from ["a", "bc"].
@@ -36,7 +34,8 @@ public final class Digests {
       mac.update(ByteBuffer.allocate(Integer.BYTES).putInt(bytes.length).array());
       mac.update(bytes);
     }
-    return Base64.getUrlEncoder().encodeToString(Arrays.copyOf(mac.doFinal(), BYTES));
+    ByteBuffer digest = ByteBuffer.wrap(mac.doFinal());
+    return new History(store, digest.getLong(), digest.getInt());
   }
 
   private static Mac macFor(SecretKeySpec key) {

@@ -88,6 +88,7 @@ final class CallSender {
   }
 
   private void answered(Pending call, byte[] bytes, long sentAtMicros, long now) {
+    // Cleared first, so that a reply which cannot be read does not hold up the channel for ever.
     pending = null;
     if (redisAway) {
       redisAway = false;
@@ -95,6 +96,11 @@ final class CallSender {
       receiver.redisRegained();
     }
     Reply reply = call.exchange().read(bytes, sentAtMicros);
+    if (reply == null) {
+      pending = call;
+      send(call, services.clock().nowMicros());
+      return;
+    }
     receiver.answered(
         call, reply, Forecast.of(call.calculator().rules(), reply, sentAtMicros, now));
   }

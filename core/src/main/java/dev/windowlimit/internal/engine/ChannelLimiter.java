@@ -327,6 +327,6 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
   }
 
   private CostCalculator calculatorOf(Channel channel) {
-    return new CostCalculator(channel, keys, services.digests(), services.maxRecipients());
+    return new CostCalculator(channel, services.digests(), services.maxRecipients());
   }
 }

@@ -4,6 +4,7 @@ import dev.windowlimit.internal.cost.Digests;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.LimiterClock;
 import dev.windowlimit.internal.redis.ScriptRunner;
+import dev.windowlimit.internal.redis.Sweeps;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Collections;
@@ -46,20 +47,28 @@ public final class ChannelRegistry implements AutoCloseable {
       Scheduler thread,
       Scheduler pool) {
     Digests digests = new Digests(Objects.requireNonNullElse(keySecret, keyPrefix));
+    LimiterListener listener = new Listeners(listeners);
+    LimiterClock clock = new LimiterClock(thread);
     services =
         new Services(
             redis,
             keyPrefix,
             maxRecipients,
             new ByteBudget(maxQueuedBytes),
-            new Listeners(listeners),
-            new LimiterClock(thread),
+            listener,
+            clock,
             thread,
             pool,
             digests,
-            new OutageLog());
+            new OutageLog(),
+            new Housekeeping(new Sweeps(redis, keyPrefix), new LossLog(listener), clock, thread));
     // Even an idle channel must find out now whether the server behind the connection is another.
     services.redis().onConnect(() -> all().forEach(ChannelLimiter::sync));
+  }
+
+  /** Begins to watch over idle channels, and to remove expired keys. */
+  public void startHousekeeping() {
+    services.housekeeping().start(byId::containsKey);
   }
 
   /** Makes these the channels. One that is left out still serves the requests that it has. */
@@ -120,7 +129,7 @@ public final class ChannelRegistry implements AutoCloseable {
   public synchronized Mono<Void> drain() {
     return Flux.fromIterable(setDraining(true))
         .flatMap(limiter -> Mono.fromFuture(limiter.status()).onErrorComplete(), Integer.MAX_VALUE)
-        .then()
+        .then(services.housekeeping().finish())
         .timeout(LAST_REPORT, Mono.empty());
   }
 

@@ -16,7 +16,6 @@ import dev.windowlimit.internal.queue.Placement;
 import dev.windowlimit.internal.queue.WaitQueue;
 import dev.windowlimit.internal.queue.Waiter;
 import dev.windowlimit.internal.redis.Call;
-import dev.windowlimit.internal.redis.Prolonging;
 import dev.windowlimit.internal.redis.Reply;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Refusal;
@@ -26,6 +25,7 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
 import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -54,7 +54,6 @@ final class ChannelWorker implements CallSender.Receiver {
   private final AtomicInteger unconfirmedPauses = new AtomicInteger();
   private volatile ChannelSnapshot snapshot = ChannelSnapshot.EMPTY;
   private CostCalculator calculator;
-  private CostCalculator lastAnswered;
   private @Nullable Forecast forecast;
   private boolean draining;
 
@@ -65,7 +64,6 @@ final class ChannelWorker implements CallSender.Receiver {
     this.services = services;
     this.keys = keys;
     this.calculator = calculator;
-    this.lastAnswered = calculator;
     this.mailbox =
         new Mailbox(services, calculator.rules().channel().id(), this::step, this::recover);
     this.calls = new CallSender(services, keys, mailbox, this);
@@ -136,6 +134,10 @@ final class ChannelWorker implements CallSender.Receiver {
       }
     });
     return outcome;
+  }
+
+  private void look() {
+    var _ = command(Call.Command.NONE);
   }
 
   // The rest runs on the limiter thread.
@@ -242,14 +244,11 @@ final class ChannelWorker implements CallSender.Receiver {
       ledger.returnPrefetched();
     }
     long now = services.clock().nowMicros();
-    for (Waiter denied :
-        call.batch().distribute(reply, fresh, ledger, call.issuedAtMicros(), now)) {
-      if (outdated || reply.replayed()) {
-        queue.putBack(denied);
-      } else {
-        placement.placeDenied(denied, fresh, reply);
-      }
-    }
+    BiConsumer<Waiter, Reply.Denied> denied =
+        outdated || reply.replayed()
+            ? (waiter, _) -> queue.putBack(waiter)
+            : (waiter, denial) -> placement.placeDenied(waiter, denial, fresh);
+    call.batch().distribute(reply, fresh, ledger, call.issuedAtMicros(), now, denied);
     // Only those who were parked before this call went by a window that may have room again.
     if (placement.noteFreedRoom(reply, fresh.asOfMicros(), anyParked)) {
       startOver();
@@ -262,12 +261,7 @@ final class ChannelWorker implements CallSender.Receiver {
     ledger.times.setLag(reply.lagMicros());
     fallback.pausedUntilMicros =
         Math.max(reply.pausedUntilMicros(), commands.next().pauseUntilMicros());
-    if (!used.equals(lastAnswered)) {
-      // Not before now: a call under the old settings writes keys with the old life.
-      used.forEachLengthened(
-          lastAnswered, (limit, life) -> Prolonging.start(services.redis(), keys, limit, life));
-      lastAnswered = used;
-    }
+    services.housekeeping().called(keys, used.rules().channel().id(), reply, this::look);
     if (used.equals(calculator)) {
       services.outages().compare(forecast, fresh, keys.isDryRun());
       forecast = fresh;

@@ -16,4 +16,5 @@ record Services(
     Scheduler thread,
     Scheduler pool,
     Digests digests,
-    OutageLog outages) {}
+    OutageLog outages,
+    Housekeeping housekeeping) {}

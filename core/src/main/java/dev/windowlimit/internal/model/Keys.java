@@ -3,38 +3,59 @@ package dev.windowlimit.internal.model;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.net.URLEncoder;
+import java.nio.ByteBuffer;
+import java.util.Base64;
 
-/** The names of one channel's keys. They share a hash tag, and so a Cluster slot. */
-public final class Keys {
+/**
+ * The names of one channel's keys. They share a hash tag, and so a Cluster slot. Each has the
+ * version of its own format, so that releases share all the keys that both can read.
+ *
+ * @param channel the part of each name that stands for the channel
+ */
+public record Keys(String prefix, String channel) {
 
-  /** Goes up when a release can no longer read a key's contents as they are. */
-  private static final String FORMAT_VERSION = "v1";
-
-  private final String base;
-  private final boolean dryRun;
+  private static final String DRY_RUN = ":dry-run";
 
   /** A dry run has keys of its own, so that it spends no real quota. */
   public Keys(String prefix, Channel channel, boolean dryRun) {
-    this.dryRun = dryRun;
     String tag = (channel.ofRoute() ? "route:" : "") + escape(channel.name());
-    this.base = prefix + ":" + FORMAT_VERSION + ":{" + tag + "}" + (dryRun ? ":dry-run:" : ":");
+    this(prefix, "{" + tag + "}" + (dryRun ? DRY_RUN : ""));
+  }
+
+  /** The one key that belongs to no channel. */
+  public static String channelList(String prefix) {
+    return prefix + ":v2:channels";
   }
 
   public boolean isDryRun() {
-    return dryRun;
+    return channel.endsWith(DRY_RUN);
   }
 
   public String state() {
-    return base + "state";
+    return name("v1", "state");
   }
 
   public String log(Limit shared) {
-    return base + "log:" + escape(shared.name());
+    return name("v1", "log:" + escape(shared.name()));
   }
 
-  /** A per window's key is this and the digest of its values. */
-  public String perPrefix(Limit limit) {
-    return base + "per:" + escape(limit.name()) + ":";
+  public String stores() {
+    return name("v2", "stores");
+  }
+
+  public String shard(Store store, int side, int shard) {
+    return name("v2", "per:" + store.id() + ":" + side + ":" + shard);
+  }
+
+  /** Where the first release kept one per window. */
+  public String ofFirstRelease(Limit per, History history) {
+    byte[] digest = ByteBuffer.allocate(12).putLong(history.field()).putInt(history.rest()).array();
+    return name(
+        "v1", "per:" + escape(per.name()) + ":" + Base64.getUrlEncoder().encodeToString(digest));
+  }
+
+  private String name(String formatVersion, String end) {
+    return prefix + ":" + formatVersion + ":" + channel + ":" + end;
   }
 
   // A route's id is free text, and a brace in it would move the hash tag.

@@ -1,15 +1,21 @@
 package dev.windowlimit.internal.model;
 
-/** What a request adds to the window of one caller or recipient. */
-public record PerWindow(String key, Rule rule, long cost) {
+import java.util.List;
+
+/**
+ * What a request adds to the history of one caller or recipient.
+ *
+ * @param rules those that it counts for at this cost; a caller's history has just one
+ */
+public record PerWindow(History history, List<Rule> rules, long cost) {
 
   /** Both parts in this window together. */
   public PerWindow plus(PerWindow other) {
-    return new PerWindow(key, rule, cost + other.cost);
+    return new PerWindow(history, rules, cost + other.cost);
   }
 
   /** Whether a request may wait for this window; a recipient cap refuses instead. */
   public boolean isQueueable() {
-    return !rule.limit().capsRecipients();
+    return !history.store().capsRecipients();
   }
 }

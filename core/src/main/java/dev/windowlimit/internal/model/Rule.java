@@ -13,6 +13,14 @@ public final class Rule {
 
   private static final long SHORTEST_GRACE_MICROS = 10_000;
 
+  /** Outlasts the 250 ms by which a written request counts, so that a batch needs no correction. */
+  private static final long LONGEST_GRACE_OF_CAP_MICROS = 280_000;
+
+  /** Up to this n, a cap's history is short enough without coarse times. */
+  private static final long LARGEST_FINE_CAP = 1000;
+
+  private static final long TICK_OF_FINE_CAP_MICROS = 10_000;
+
   /** A calendar day or month is longer than its nominal window when the clocks go back. */
   private static final long CLOCK_CHANGE_MICROS = 7_200_000_000L;
 
@@ -22,6 +30,7 @@ public final class Rule {
   private final long spanMicros;
   private final long tickMicros;
   private final long graceMicros;
+  private final long firstReleaseGraceMicros;
 
   public Rule(Limit limit, Rate rate, Duration margin) {
     this.limit = limit;
@@ -30,8 +39,22 @@ public final class Rule {
     this.spanMicros = Timing.micros(rate.window()) + marginMicros;
     // On long windows, grace and tick together round a send time up by 0.1% of the window.
     long rounding = isCalendar() ? 1000 : Math.max(1, Timing.micros(rate.window()) / 1000);
-    this.graceMicros = limit.isShared() ? 0 : Math.max(SHORTEST_GRACE_MICROS, rounding / 2);
-    this.tickMicros = limit.isShared() ? rounding : rounding - rounding / 2;
+    this.firstReleaseGraceMicros = Math.max(SHORTEST_GRACE_MICROS, rounding / 2);
+    long coarseTick = rounding - rounding / 2;
+    if (limit.isShared()) {
+      this.graceMicros = 0;
+      this.tickMicros = rounding;
+    } else if (limit.capsRecipients() && !isCalendar()) {
+      this.graceMicros =
+          Math.clamp(5 * rounding, SHORTEST_GRACE_MICROS, LONGEST_GRACE_OF_CAP_MICROS);
+      this.tickMicros =
+          rate.limit() <= LARGEST_FINE_CAP
+              ? Math.min(TICK_OF_FINE_CAP_MICROS, coarseTick)
+              : coarseTick;
+    } else {
+      this.graceMicros = firstReleaseGraceMicros;
+      this.tickMicros = coarseTick;
+    }
   }
 
   public Limit limit() {
@@ -64,6 +87,11 @@ public final class Rule {
   /** How long after its grant a send may go out before a per window needs a correction. */
   public long graceMicros() {
     return graceMicros;
+  }
+
+  /** The grace of an entry that the first release has written. */
+  public long firstReleaseGraceMicros() {
+    return firstReleaseGraceMicros;
   }
 
   /** Any time in the same calendar period is as good as the grant's own. */

@@ -45,10 +45,13 @@ public final class Timing {
   /** Keys outlive their window by this, for permits that are long in flight. */
   public static final long LINGER_MICROS = 60_000_000;
 
+  /** A channel's expired keys are looked for this often. */
+  public static final long SWEEP_GAP_MICROS = 30_000_000;
+
   /** The time of a provider's reply is remembered for one to two times this long. */
   public static final long REPLY_MEMORY_MICROS = 120_000_000;
 
-  /** The constants that stand at the head of the script. */
+  /** The constants that stand at the head of the scripts that use them. */
   public static final Map<String, Long> OF_SCRIPT =
       Map.of(
           "PREFETCH_HELD_MICROS", PREFETCH_HELD_MICROS,
@@ -58,6 +61,7 @@ public final class Timing {
           "ORDER_SLACK_MICROS", ORDER_SLACK_MICROS,
           "CATCH_UP_MICROS", CATCH_UP_MICROS,
           "LINGER_MICROS", LINGER_MICROS,
+          "SWEEP_GAP_MICROS", SWEEP_GAP_MICROS,
           "REPLY_MEMORY_MICROS", REPLY_MEMORY_MICROS);
 
   private Timing() {}

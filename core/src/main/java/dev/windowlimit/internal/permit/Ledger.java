@@ -2,6 +2,7 @@ package dev.windowlimit.internal.permit;
 
 import dev.windowlimit.internal.cost.RequestCost;
 import dev.windowlimit.internal.model.Amount;
+import dev.windowlimit.internal.model.History;
 import dev.windowlimit.internal.model.LimiterClock;
 import dev.windowlimit.internal.model.PerWindow;
 import dev.windowlimit.internal.model.Rule;
@@ -115,12 +116,12 @@ public final class Ledger {
 
   /** Joins those to one window, since each costs the script a copy of the window's log. */
   private List<Call.Correction> takeCorrections(int most) {
-    record Target(String key, long grant, boolean sent) {}
+    record Target(History history, List<Rule> rules, long grant, boolean sent) {}
     Map<Target, Call.Correction> taken = new LinkedHashMap<>();
     while (taken.size() < most && !corrections.isEmpty()) {
       Call.Correction next = corrections.remove();
       taken.merge(
-          new Target(next.window().key(), next.grant(), next.sent()),
+          new Target(next.window().history(), next.window().rules(), next.grant(), next.sent()),
           next,
           (a, b) -> new Call.Correction(a.window().plus(b.window()), a.grant(), a.sent()));
     }
@@ -188,9 +189,14 @@ public final class Ledger {
       long took = clock.nowMicros() - issuedAtMicros;
       long lag = times.lagMicros();
       boolean corrected = false;
+      List<Rule> judged = List.of();
+      boolean late = false;
       for (PerWindow window : cost.windows()) {
-        long late = window.rule().isCalendar() ? took : took - lag;
-        if (!wasSent || late > gracesMicros.getOrDefault(window.rule(), 0L)) {
+        if (!window.rules().equals(judged)) {
+          judged = window.rules();
+          late = isLate(judged, took, lag);
+        }
+        if (!wasSent || late) {
           corrected = corrections.add(new Call.Correction(window, id, wasSent));
         }
       }
@@ -199,6 +205,15 @@ public final class Ledger {
       if (corrected) {
         wake.run();
       }
+    }
+
+    private boolean isLate(List<Rule> rules, long took, long lag) {
+      for (Rule rule : rules) {
+        if ((rule.isCalendar() ? took : took - lag) > gracesMicros.getOrDefault(rule, 0L)) {
+          return true;
+        }
+      }
+      return false;
     }
   }
 

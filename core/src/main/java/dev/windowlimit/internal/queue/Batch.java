@@ -10,6 +10,7 @@ import dev.windowlimit.policy.Quota;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -132,24 +133,31 @@ public final class Batch {
     waiters.clear();
   }
 
-  /** Hands out a reply's permits, and returns the waiters who got none and are still there. */
-  public List<Waiter> distribute(
-      Reply reply, Forecast forecast, Ledger ledger, long issuedAtMicros, long now) {
-    List<Waiter> denied = new ArrayList<>();
+  /** Hands out a reply's permits, and then the waiters who got none and are still there. */
+  public void distribute(
+      Reply reply,
+      Forecast forecast,
+      Ledger ledger,
+      long issuedAtMicros,
+      long now,
+      BiConsumer<Waiter, Reply.Denied> denied) {
     for (int i = 0; i < costs.size(); i++) {
-      Reply.Verdict verdict = reply.verdicts().get(i);
       RequestCost cost = costs.get(i);
-      Waiter waiter = waiters.isEmpty() ? null : waiters.get(i);
-      if (verdict.granted() && waiter == null) {
+      if (!(reply.verdicts().get(i) instanceof Reply.Granted(var tightest))) {
+        continue;
+      }
+      if (waiters.isEmpty()) {
         ledger.book(cost, reply, issuedAtMicros, now, () -> null).abandon();
-      } else if (verdict.granted() && waiter != null) {
-        Priority priority = waiter.priority();
-        Supplier<@Nullable Quota> quota = () -> forecast.quota(cost, priority, verdict);
-        queue.grant(waiter, ledger.book(cost, reply, issuedAtMicros, now, quota));
-      } else if (waiter != null && waiter.state != Waiter.State.DONE) {
-        denied.add(waiter);
+      } else {
+        Priority priority = waiters.get(i).priority();
+        Supplier<@Nullable Quota> quota = () -> forecast.quota(cost, priority, tightest);
+        queue.grant(waiters.get(i), ledger.book(cost, reply, issuedAtMicros, now, quota));
       }
     }
-    return denied;
+    for (int i = 0; i < waiters.size(); i++) {
+      if (reply.verdicts().get(i) instanceof Reply.Denied denial && !waiters.get(i).isGone()) {
+        denied.accept(waiters.get(i), denial);
+      }
+    }
   }
 }

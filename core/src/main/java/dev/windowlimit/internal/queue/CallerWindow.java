@@ -1,13 +1,14 @@
 package dev.windowlimit.internal.queue;
 
 import dev.windowlimit.internal.model.Amount;
+import dev.windowlimit.internal.model.History;
 import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.redis.Occupancy;
 
 /** One caller's per window as it was last read, and who waits for it. Limiter thread. */
 final class CallerWindow {
 
-  final String key;
+  final History key;
 
   /** Those for whom this window has no room yet. */
   final WaiterList parked = new WaiterList();
@@ -21,7 +22,7 @@ final class CallerWindow {
   /** When the first parked waiter may fit, or this be dropped. */
   long dueAtMicros = Timing.NEVER;
 
-  CallerWindow(String key, Occupancy occupancy) {
+  CallerWindow(History key, Occupancy occupancy) {
     this.key = key;
     this.occupancy = occupancy;
   }

@@ -1,6 +1,7 @@
 package dev.windowlimit.internal.queue;
 
 import dev.windowlimit.internal.cost.RequestCost;
+import dev.windowlimit.internal.model.History;
 import dev.windowlimit.internal.model.PerWindow;
 import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.redis.Occupancy;
@@ -16,21 +17,19 @@ import org.jspecify.annotations.Nullable;
 /** The windows of callers that have had to wait or been refused. Limiter thread. */
 final class CallerWindows {
 
-  private final Map<String, CallerWindow> byKey = new HashMap<>();
+  private final Map<History, CallerWindow> byKey = new HashMap<>();
   private final TreeSet<CallerWindow> byDueTime =
       new TreeSet<>(
           Comparator.<CallerWindow>comparingLong(caller -> caller.dueAtMicros)
               .thenComparing(c -> c.key));
 
-  /** Takes in what a reply showed of per windows. */
-  void update(Map<String, Occupancy> windows, long readAtMicros) {
+  /** Takes in what a reply showed of callers' windows. */
+  void update(Map<History, Occupancy> windows, long readAtMicros) {
     windows.forEach((key, window) -> {
-      if (!window.rule().limit().capsRecipients()) {
-        CallerWindow caller = byKey.computeIfAbsent(key, absent -> new CallerWindow(key, window));
-        caller.occupancy = window;
-        caller.readAtMicros = readAtMicros;
-        setDue(caller, readAtMicros);
-      }
+      CallerWindow caller = byKey.computeIfAbsent(key, _ -> new CallerWindow(key, window));
+      caller.occupancy = window;
+      caller.readAtMicros = readAtMicros;
+      setDue(caller, readAtMicros);
     });
   }
 
@@ -44,7 +43,7 @@ final class CallerWindows {
       if (!window.isQueueable()) {
         break;
       }
-      CallerWindow caller = byKey.get(window.key());
+      CallerWindow caller = byKey.get(window.history());
       if (caller != null) {
         known.add(caller);
       }
@@ -53,7 +52,7 @@ final class CallerWindows {
   }
 
   /** A window stays for as long as anybody is parked at it or has a claim on it. */
-  CallerWindow get(String key) {
+  CallerWindow get(History key) {
     return Objects.requireNonNull(byKey.get(key));
   }
 

@@ -3,7 +3,6 @@ package dev.windowlimit.internal.queue;
 import dev.windowlimit.internal.cost.RequestCost;
 import dev.windowlimit.internal.model.Amount;
 import dev.windowlimit.internal.model.ChannelRules;
-import dev.windowlimit.internal.model.PerWindow;
 import dev.windowlimit.internal.model.Rule;
 import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.redis.Occupancy;
@@ -124,9 +123,8 @@ public record Forecast(
   }
 
   /** The tightest limit of a request that this reply granted. */
-  @Nullable Quota quota(RequestCost cost, Priority priority, Reply.Verdict verdict) {
+  @Nullable Quota quota(RequestCost cost, Priority priority, Reply.@Nullable Tightest per) {
     Quota tightest = quotaOfPrefetched(cost, priority, asOfMicros, prefetched);
-    PerWindow per = verdict.tightest();
     if (per == null) {
       return tightest;
     }
@@ -134,8 +132,8 @@ public record Forecast(
         tightest,
         new Quota(
             per.rule().limit().name(),
-            per.rule().capacity(priority) - verdict.used(),
-            secondsUntil(verdict.nextFreeAtMicros(), asOfMicros, per.rule()),
+            per.rule().capacity(priority) - per.used(),
+            secondsUntil(per.nextFreeAtMicros(), asOfMicros, per.rule()),
             per.cost(),
             cost.rates()));
   }

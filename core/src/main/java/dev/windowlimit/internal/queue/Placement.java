@@ -2,15 +2,12 @@ package dev.windowlimit.internal.queue;
 
 import dev.windowlimit.internal.cost.RequestCost;
 import dev.windowlimit.internal.model.Amount;
-import dev.windowlimit.internal.model.PerWindow;
 import dev.windowlimit.internal.model.Timing;
-import dev.windowlimit.internal.redis.Occupancy;
 import dev.windowlimit.internal.redis.Reply;
 import dev.windowlimit.policy.Priority;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 
 /** The rules of waiting: who is parked, who joins the line, and who is refused. Limiter thread. */
 public final class Placement {
@@ -51,28 +48,18 @@ public final class Placement {
   }
 
   /** Places a waiter that the script has denied. A recipient cap refuses, and never queues. */
-  public void placeDenied(Waiter waiter, Forecast forecast, Reply reply) {
+  public void placeDenied(Waiter waiter, Reply.Denied denial, Forecast forecast) {
     long now = forecast.asOfMicros();
-    Map<String, Occupancy> read = reply.perWindows();
-    List<Integer> capped = waiter.cost().positions(w -> capFitAtMicros(waiter, w, read, now) > now);
-    if (capped.isEmpty()) {
+    if (denial.capped().isEmpty()) {
       place(waiter, forecast, now);
       return;
     }
     Shortfall shortfall = shortfall(waiter, forecast, now);
-    for (PerWindow window : waiter.cost().windows()) {
-      Occupancy occupancy = read.get(window.key());
-      if (occupancy != null && !window.isQueueable()) {
-        shortfall.add(occupancy, 0, window.cost(), capFitAtMicros(waiter, window, read, now));
-      }
+    for (Reply.FullCap cap : denial.fullCaps()) {
+      long fit = cap.window().fitAtMicros(now, waiter.priority(), 0, cap.cost());
+      shortfall.add(cap.window(), 0, cap.cost(), fit);
     }
-    queue.refuse(waiter, shortfall.toRefusal(capped));
-  }
-
-  private static long capFitAtMicros(
-      Waiter waiter, PerWindow window, Map<String, Occupancy> read, long now) {
-    Occupancy cap = window.isQueueable() ? null : read.get(window.key());
-    return cap == null ? now : cap.fitAtMicros(now, waiter.priority(), 0, window.cost());
+    queue.refuse(waiter, shortfall.toRefusal(waiter.cost().positions(denial.capped())));
   }
 
   private void place(Waiter waiter, Forecast forecast, long now) {
@@ -179,7 +166,7 @@ public final class Placement {
 
   /** Takes in the callers' windows that a reply shows. */
   public void read(Reply reply, long sentAtMicros) {
-    queue.callers.update(reply.perWindows(), sentAtMicros);
+    queue.callers.update(reply.callers(), sentAtMicros);
   }
 
   /** Returns whether the parked must be placed anew, since a caller's window has got room back. */

@@ -1,5 +1,6 @@
 package dev.windowlimit.internal.queue;
 
+import dev.windowlimit.internal.model.History;
 import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.permit.Decision;
 import dev.windowlimit.internal.permit.Permit;
@@ -131,7 +132,7 @@ public final class WaitQueue {
       line.remove(waiter);
       summary.left();
     }
-    for (String key : waiter.callerKeys) {
+    for (History key : waiter.callerKeys) {
       CallerWindow window = callers.get(key);
       if (parked) {
         window.parked.remove(waiter);

@@ -4,6 +4,7 @@ import dev.windowlimit.internal.cost.CostCalculator;
 import dev.windowlimit.internal.cost.Recount;
 import dev.windowlimit.internal.cost.RequestCost;
 import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.History;
 import dev.windowlimit.internal.permit.Decision;
 import dev.windowlimit.internal.permit.Permit;
 import dev.windowlimit.policy.Demand;
@@ -50,7 +51,7 @@ public final class Waiter extends Entrant {
   long place;
   long expiresAtMicros;
   boolean hasWaited;
-  List<String> callerKeys = List.of();
+  List<History> callerKeys = List.of();
 
   /** Whether the last call that got as far as this waiter was too full for it. */
   boolean passedOver;

@@ -21,6 +21,11 @@ public record Call(
     Amount wantedPrefetch,
     Command command) {
 
+  /** What is left of a call once its callers have been told that Redis is away. */
+  Call onlyReport() {
+    return new Call(issuedAtMicros, report, List.of(), null, wantedPrefetch, command.onlyPause());
+  }
+
   /**
    * What became of the permits granted so far.
    *

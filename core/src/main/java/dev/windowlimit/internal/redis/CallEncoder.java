@@ -3,192 +3,178 @@ package dev.windowlimit.internal.redis;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.windowlimit.internal.model.Amount;
 import dev.windowlimit.internal.model.ChannelRules;
-import dev.windowlimit.internal.model.Keys;
 import dev.windowlimit.internal.model.Limit;
 import dev.windowlimit.internal.model.PerWindow;
 import dev.windowlimit.internal.model.Rule;
-import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Deque;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.function.Function;
 
 /** Writes one call as the script's keys and arguments. docs/formats.md has the layouts. */
 final class CallEncoder {
 
-  private static final int HEADER_BYTES = 168;
-  private static final int RULE_BYTES = 112;
-  private static final int CORRECTION_BYTES = 22;
-  private static final int ASK_BYTES = 29;
-  private static final int RUN_BYTES = 16;
-  private static final int TIER_OR_MARK_BYTES = 28;
-
-  /** The rules that the call uses, the shared ones first, and their numbers from 1. */
-  final Map<Rule, Integer> ruleNumbers = new LinkedHashMap<>();
-
-  /** The per windows of the corrections and then of the asks, in the order of their keys. */
-  final List<PerWindow> perWindows = new ArrayList<>();
-
   final Call call;
-  final Function<Rule, Deque<Occupancy.Entry>> logCopies;
-  private final ChannelRules channel;
-  private final byte[] corrections;
-  private final byte[] asks;
-  private final byte[] rules;
+  final Memory memory;
 
-  CallEncoder(
-      ChannelRules channel,
-      Call call,
-      Function<Rule, Deque<Occupancy.Entry>> logCopies,
-      Instant now) {
+  /** The rules that the call uses, the shared ones first. */
+  final Numbering<Rule> rules = new Numbering<>(8);
+
+  final Histories histories;
+  private final ChannelRules channel;
+  private final Bytes corrections = new Bytes(0);
+  private final Bytes asks;
+  private final List<Histories.Run> askedRuns = new ArrayList<>();
+
+  CallEncoder(ChannelRules channel, Call call, Memory memory) {
     this.channel = channel;
     this.call = call;
-    this.logCopies = logCopies;
-    channel.shared().forEach(this::numberOf);
-    corrections = corrections();
-    asks = asks();
-    rules = rules(now);
-  }
-
-  byte[][] keys(Keys keys, boolean onlyReport) {
-    int used = onlyReport ? call.report().corrections().size() : perWindows.size();
-    List<byte[]> names = new ArrayList<>(1 + channel.shared().size() + used);
-    names.add(keys.state().getBytes(UTF_8));
-    channel.shared().forEach(rule -> names.add(keys.log(rule.limit()).getBytes(UTF_8)));
-    perWindows.subList(0, used).forEach(window -> names.add(window.key().getBytes(UTF_8)));
-    return names.toArray(byte[][]::new);
-  }
-
-  byte[][] arguments(
-      String id, String server, long sequence, long lastSeen, long now, boolean onlyReport) {
-    Call.Report report = call.report();
-    Call.Command command = onlyReport ? call.command().onlyPause() : call.command();
-    ByteBuffer header = ByteBuffer.allocate(HEADER_BYTES);
-    put(header, sequence, lastSeen, channel.shared().size());
-    put(header, channel.longestSpanMicros(), channel.recoveryMicros());
-    put(header, Math.max(0, command.pauseUntilMicros() - now));
-    put(header, flag(command.resume()), flag(command.reset()));
-    for (Amount amount :
-        List.of(report.sent(), report.held(), report.prefetched(), call.wantedPrefetch())) {
-      put(header, amount.messages(), amount.requests());
-    }
-    Call.Replies replies = report.replies();
-    put(header, channel.shortestWindowMicros(), report.lagMicros());
-    put(header, replies.count(), replies.tookMicros(), replies.fastestMicros());
-
-    ByteBuffer openGrants = ByteBuffer.allocate(report.openGrants().size() * Double.BYTES);
-    report.openGrants().forEach(grant -> put(openGrants, grant));
-    return new byte[][] {
-      id.getBytes(US_ASCII),
-      server.getBytes(US_ASCII),
-      header.array(),
-      rules,
-      corrections,
-      onlyReport ? new byte[0] : asks,
-      onlyReport || call.queue() == null ? new byte[0] : summary(call.queue().tiers(), now),
-      openGrants.array()
-    };
-  }
-
-  private int numberOf(Rule rule) {
-    return ruleNumbers.computeIfAbsent(rule, added -> ruleNumbers.size() + 1);
-  }
-
-  private byte[] corrections() {
-    ByteBuffer out = ByteBuffer.allocate(call.report().corrections().size() * CORRECTION_BYTES);
-    for (Call.Correction correction : call.report().corrections()) {
-      PerWindow window = correction.window();
-      perWindows.add(window);
-      put(out.putInt(numberOf(window.rule())), correction.grant(), window.cost());
-      out.put(flag(correction.sent())).put(flag(window.isQueueable()));
-    }
-    return out.array();
-  }
-
-  private byte[] asks() {
-    call.asks().forEach(ask -> perWindows.addAll(ask.windows()));
-    ByteBuffer out =
-        ByteBuffer.allocate(call.asks().size() * ASK_BYTES + perWindows.size() * RUN_BYTES);
+    this.memory = memory;
+    channel.shared().forEach(rules::of);
+    int windows = call.report().corrections().size();
     for (Call.Ask ask : call.asks()) {
-      List<PerWindow> windows = ask.windows();
-      int queueable = 0;
-      while (queueable < windows.size() && windows.get(queueable).isQueueable()) {
-        queueable++;
-      }
-      out.put((byte) ask.priority().rank()).put(flag(ask.eligible())).put(flag(ask.waits()));
-      out.put(flag(ask.queued())).put(flag(ask.watched()));
-      put(out, call.issuedAtMicros() - ask.arrivalMicros(), ask.messages());
-      int runCountAt = out.putInt(queueable).position();
-      out.putInt(runCountAt, putRuns(out.putInt(0), windows));
+      windows += ask.windows().size();
     }
-    return Arrays.copyOf(out.array(), out.position());
+    histories = new Histories(channel, rules, windows);
+    asks = new Bytes(call.asks().size() * 48);
+    writeCorrections(call.report().corrections());
+    call.asks().forEach(this::write);
   }
 
-  /** Writes neighbours that share a rule and a cost as one run, and counts the runs. */
-  private int putRuns(ByteBuffer out, List<PerWindow> windows) {
-    int runs = 0;
-    for (int start = 0, end = 1; end <= windows.size(); end++) {
-      PerWindow first = windows.get(start);
-      if (end == windows.size()
-          || !windows.get(end).rule().equals(first.rule())
-          || windows.get(end).cost() != first.cost()) {
-        put(out.putInt(numberOf(first.rule())), first.cost()).putInt(end - start);
-        start = end;
-        runs++;
+  private void writeCorrections(List<Call.Correction> all) {
+    for (int start = 0, end; start < all.size(); start = end) {
+      Call.Correction first = all.get(start);
+      end = start + 1;
+      while (end < all.size()
+          && all.get(end).grant() == first.grant()
+          && all.get(end).sent() == first.sent()) {
+        end++;
+      }
+      List<PerWindow> alike =
+          all.subList(start, end).stream().map(Call.Correction::window).toList();
+      for (Histories.Run run : histories.add(alike)) {
+        run.writeTo(corrections).number(first.grant()).flag(first.sent());
       }
     }
-    return runs;
   }
 
-  private byte[] rules(Instant now) {
-    ByteBuffer out = ByteBuffer.allocate(ruleNumbers.size() * RULE_BYTES);
-    for (Rule rule : ruleNumbers.keySet()) {
+  private void write(Call.Ask ask) {
+    asks.oneByte(ask.priority().rank()).flag(ask.eligible()).flag(ask.waits());
+    asks.flag(ask.queued()).flag(ask.watched());
+    asks.number(call.issuedAtMicros() - ask.arrivalMicros()).number(ask.messages());
+    List<Histories.Run> runs = histories.add(ask.windows());
+    asks.count(runs.size());
+    for (Histories.Run run : runs) {
+      run.writeTo(asks);
+      askedRuns.add(run);
+    }
+  }
+
+  /** A call that is {@code whole} also has what the script seldom needs, and has to ask for. */
+  ScriptCall encode(KeyNames names, long sequence, long now, Instant wallTime, boolean whole) {
+    List<byte[]> keys = new ArrayList<>();
+    keys.add(names.state);
+    channel.shared().forEach(rule -> keys.add(names.keys.log(rule.limit()).getBytes(UTF_8)));
+    byte[] historyText = histories.write(names, keys);
+    int oldKeys = whole || memory.readsFirstRelease ? addFirstReleaseKeys(names, keys) : -1;
+
+    Bytes openGrants = new Bytes(call.report().openGrants().size() * Double.BYTES);
+    call.report().openGrants().forEach(openGrants::number);
+    byte[][] arguments = {
+      memory.gatewayId.getBytes(US_ASCII),
+      memory.server.getBytes(US_ASCII),
+      header(sequence, now).number(oldKeys).raw(memory.memo).toArray(),
+      rules(wallTime),
+      corrections.toArray(),
+      asks.toArray(),
+      call.queue() == null ? new byte[0] : summary(call.queue().tiers(), now),
+      openGrants.toArray(),
+      historyText,
+      whole ? copies() : new byte[0]
+    };
+    return new ScriptCall(keys.toArray(byte[][]::new), arguments);
+  }
+
+  @SuppressWarnings("ArrayRecordComponent") // They go to Redis as they are.
+  record ScriptCall(byte[][] keys, byte[][] arguments) {}
+
+  private int addFirstReleaseKeys(KeyNames names, List<byte[]> keys) {
+    int before = keys.size();
+    for (Histories.Run run : askedRuns) {
+      for (Rule rule : histories.kinds.get(run.kind())) {
+        for (int number = run.from(); number <= run.to(); number++) {
+          keys.add(
+              names
+                  .keys
+                  .ofFirstRelease(rule.limit(), histories.numbers.get(number))
+                  .getBytes(UTF_8));
+        }
+      }
+    }
+    return keys.size() - before;
+  }
+
+  private Bytes header(long sequence, long now) {
+    Call.Report report = call.report();
+    Call.Command command = call.command();
+    Call.Replies replies = report.replies();
+    return new Bytes(224)
+        .number(sequence)
+        .number(memory.lastSeenMicros)
+        .number(channel.shared().size())
+        .number(channel.longestSpanMicros())
+        .number(channel.longestPerSpanMicros())
+        .number(channel.recoveryMicros())
+        .number(Math.max(0, command.pauseUntilMicros() - now))
+        .number(command.resume() ? 1 : 0)
+        .number(command.reset() ? 1 : 0)
+        .amount(report.sent())
+        .amount(report.held())
+        .amount(report.prefetched())
+        .amount(call.wantedPrefetch())
+        .number(channel.shortestWindowMicros())
+        .number(report.lagMicros())
+        .number(replies.count())
+        .number(replies.tookMicros())
+        .number(replies.fastestMicros());
+  }
+
+  private byte[] rules(Instant wallTime) {
+    Bytes out = new Bytes(rules.all().size() * 112);
+    for (Rule rule : rules.all()) {
       Limit limit = rule.limit();
-      put(out, rule.rate().limit(), limit.reserve());
-      put(out, limit.counts() == Limit.Counts.MESSAGES ? 1 : 2);
-      put(out, rule.spanMicros(), rule.marginMicros(), rule.tickMicros(), rule.graceMicros());
-      Occupancy.Entry copied = limit.isShared() ? logCopies.apply(rule).peekLast() : null;
-      put(out.putDouble(rule.intervalMicros()), copied == null ? 0 : copied.timeMicros());
-      // A correction's rule can be from before a refresh, and must not cut its key's life short.
-      put(out, channel.all().contains(rule) ? 0 : channel.longestSpanMicros());
+      out.number(rule.rate().limit()).number(limit.reserve());
+      out.number(limit.counts() == Limit.Counts.MESSAGES ? 1 : 2);
+      out.number(rule.spanMicros()).number(rule.marginMicros());
+      out.number(rule.tickMicros()).number(rule.graceMicros()).fraction(rule.intervalMicros());
+      Occupancy.Entry copied = limit.isShared() ? memory.logCopy(rule).peekLast() : null;
+      out.number(copied == null ? 0 : copied.timeMicros());
+      out.number(copied == null ? 0 : copied.amount());
       for (int period = -1; period <= 2; period++) {
-        put(out, rule.periodStartMicros(now, period));
+        out.number(rule.periodStartMicros(wallTime, period));
       }
     }
-    return out.array();
+    return out.toArray();
+  }
+
+  private byte[] copies() {
+    Bytes out = new Bytes(256);
+    for (Rule rule : channel.shared()) {
+      out.count(memory.logCopy(rule).size() * 2 * Double.BYTES);
+      memory.logCopy(rule).forEach(entry -> out.number(entry.timeMicros()).number(entry.amount()));
+    }
+    return out.toArray();
   }
 
   private static byte[] summary(List<QueueSummary.Tier> tiers, long now) {
-    int marks = tiers.stream().mapToInt(tier -> tier.marks().size()).sum();
-    ByteBuffer out = ByteBuffer.allocate((tiers.size() + marks) * TIER_OR_MARK_BYTES);
+    Bytes out = new Bytes(256);
     for (QueueSummary.Tier tier : tiers) {
-      put(out, now - tier.oldestMicros(), tier.total().messages(), tier.total().requests());
+      out.number(now - tier.oldestMicros()).amount(tier.total());
     }
     for (QueueSummary.Tier tier : tiers) {
-      out.putInt(tier.marks().size());
-      for (QueueSummary.Mark mark : tier.marks()) {
-        Amount behind = mark.behind();
-        put(out, now - mark.arrivalMicros(), behind.messages(), behind.requests());
-      }
+      out.count(tier.marks().size());
+      tier.marks().forEach(mark -> out.number(now - mark.arrivalMicros()).amount(mark.behind()));
     }
-    return Arrays.copyOf(out.array(), out.position());
-  }
-
-  /** Writes whole numbers as the doubles that Lua computes with. */
-  private static ByteBuffer put(ByteBuffer out, long... numbers) {
-    for (long number : numbers) {
-      out.putDouble((double) number);
-    }
-    return out;
-  }
-
-  private static byte flag(boolean value) {
-    return (byte) (value ? 1 : 0);
+    return out.toArray();
   }
 }

@@ -15,6 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -37,7 +38,7 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
   private static final int TICKS = 10;
 
   /** A call with thousands of recipients keeps a healthy Redis busy for a while. */
-  private static final int KEYS_PER_EXTRA_TICK = 500;
+  private static final int BYTES_PER_EXTRA_TICK = 32_000;
 
   private static final long RECONNECT_DELAY_MILLIS = 200;
   private static final long LONGEST_CONNECT_MILLIS = 10_000;
@@ -287,7 +288,7 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
 
     void tick() {
       ticks++;
-      if (ticks >= TICKS + keys.length / KEYS_PER_EXTRA_TICK) {
+      if (ticks >= TICKS + (size(keys) + size(arguments)) / BYTES_PER_EXTRA_TICK) {
         Connector.Connection silent = awaitedOn.get();
         reply.completeExceptionally(cause(silent != null));
         if (silent != null) {
@@ -316,6 +317,10 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
         return last;
       }
       return new TimeoutException("No answer in " + timeout.toMillis() * ticks / TICKS + " ms");
+    }
+
+    private static int size(byte[][] parts) {
+      return Stream.of(parts).mapToInt(part -> part.length).sum();
     }
 
     void failAsClosed() {

@@ -3,6 +3,7 @@ package dev.windowlimit.internal.redis;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.windowlimit.internal.model.Amount;
+import dev.windowlimit.internal.model.History;
 import dev.windowlimit.internal.model.PerWindow;
 import dev.windowlimit.internal.model.Rule;
 import dev.windowlimit.internal.redis.Occupancy.Entry;
@@ -11,30 +12,47 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Reads the script's reply to one call. docs/formats.md has the layouts. */
 final class ReplyDecoder {
 
-  final Reply reply;
-  final Occupancy.Moment moment;
-  final String server;
+  /** Of a history's entry: its time has 7 bytes, its limits 2 and its amount 5. */
+  private static final int HISTORY_ENTRY_BYTES = 14;
 
+  private static final long AMOUNT_BITS = (1L << 40) - 1;
+
+  final Reply reply;
+
+  private final CallEncoder asked;
   private final ByteBuffer in;
+  private final Occupancy.Moment moment;
   private final Map<Rule, Long> periodEndsMicros = new HashMap<>();
 
-  /** Also brings the gateway's copies of the shared logs up to date. */
-  ReplyDecoder(CallEncoder sent, byte[] bytes, long sentAtMicros) {
+  static boolean asksForMore(byte[] reply) {
+    return reply.length == 1;
+  }
+
+  /** Also brings the gateway's memory up to date. A call that was sent again had fewer rules. */
+  ReplyDecoder(CallEncoder asked, List<Rule> sentRules, byte[] bytes, long sentAtMicros) {
+    this.asked = asked;
+    Memory memory = asked.memory;
     in = ByteBuffer.wrap(bytes);
     boolean replayed = in.get() == 1;
+    boolean remembers = in.get() == 1;
+    boolean readsFirstRelease = in.get() == 1;
     moment = new Occupancy.Moment(sentAtMicros, number(in), number(in), amount(in), number(in));
     long freedAt = number(in);
     long pausedUntil = moment.toLocal(number(in));
     long closedUntil = moment.toLocal(number(in));
     // Prefetched permits may yet come back, so they rule nothing out.
     Amount inFlight = amount(in).minus(amount(in));
-    server = US_ASCII.decode(string(in)).toString();
+    String server = US_ASCII.decode(string(in)).toString();
+    byte[] memo = new byte[in.getInt()];
+    in.get(memo);
     ByteBuffer outcome = string(in);
     long grant = number(outcome);
     List<QueueSummary> otherQueues = new ArrayList<>();
@@ -43,27 +61,33 @@ final class ReplyDecoder {
     }
     List<Occupancy> shared = new ArrayList<>();
     Map<Rule, Long> graces = new HashMap<>();
-    for (Rule rule : sent.ruleNumbers.keySet()) {
+    for (Rule rule : sentRules) {
       long periodEnd = number(in);
       periodEndsMicros.put(rule, periodEnd);
       graces.put(rule, replayed ? rule.graceMicros() : rule.graceMicros(grant, periodEnd));
       if (rule.limit().isShared()) {
-        shared.add(sharedWindow(rule, periodEnd, sent.logCopies.apply(rule), inFlight));
+        shared.add(sharedWindow(rule, periodEnd, memory.logCopy(rule), inFlight));
       }
-    }
-    Map<String, Occupancy> per = new HashMap<>();
-    while (in.hasRemaining()) {
-      PerWindow window = sent.perWindows.get(in.getInt() - shared.size() - 2);
-      per.put(window.key(), perWindow(window.rule(), string(in)));
     }
     Amount prefetched = amount(outcome);
     Amount prefetchChange = amount(outcome);
+    byte losses = outcome.get();
+    List<Reply.Verdict> verdicts = new ArrayList<>(asked.call.asks().size());
+    asked.call.asks().forEach(ask -> verdicts.add(verdict(ask, outcome)));
+    for (int left = in.hasRemaining() ? in.getInt() : 0; left > 0; left--) {
+      int index = in.getInt();
+      verdicts.set(index, capped(asked.call.asks().get(index)));
+    }
+    Map<History, Occupancy> callers = new HashMap<>();
+    while (in.hasRemaining()) {
+      callers.put(asked.histories.numbers.get(in.getInt()), callerWindow());
+    }
     reply =
         new Reply(
             replayed,
             grant,
             graces,
-            sent.call.asks().stream().map(ask -> verdict(ask, outcome)).toList(),
+            verdicts,
             prefetched,
             prefetchChange,
             moment.lagMicros(),
@@ -71,8 +95,14 @@ final class ReplyDecoder {
             pausedUntil,
             closedUntil,
             shared,
-            per,
-            otherQueues);
+            callers,
+            otherQueues,
+            new Reply.Loss((losses & 1) != 0, (losses & 2) != 0),
+            remembers);
+    memory.server = server;
+    memory.memo = memo;
+    memory.lastSeenMicros = grant;
+    memory.readsFirstRelease = readsFirstRelease;
   }
 
   /** The reply has the log's entries from the copy's last one on, which may have grown, or all. */
@@ -95,15 +125,41 @@ final class ReplyDecoder {
     return new Occupancy(rule, periodEnd, moment, copy, inFlight.in(rule.limit().counts()), paceAt);
   }
 
-  private Occupancy perWindow(Rule rule, ByteBuffer log) {
-    // Of the header, the total follows from the entries, and compacting is the script's business.
-    long paceAt = number(log.position(Double.BYTES));
-    log.position(log.position() + Integer.BYTES);
+  private Occupancy callerWindow() {
+    Rule rule = asked.rules.get(in.getInt());
+    long paceAt = number(in);
+    long granted = number(in);
+    ByteBuffer newestFirst = string(in);
     List<Entry> entries = new ArrayList<>();
-    while (log.hasRemaining()) {
-      entries.add(new Entry(number(log), number(log)));
+    for (int end = newestFirst.limit(); end > 0; end -= HISTORY_ENTRY_BYTES) {
+      long time = newestFirst.getLong(end - HISTORY_ENTRY_BYTES) >>> Byte.SIZE;
+      entries.add(new Entry(time, newestFirst.getLong(end - Long.BYTES) & AMOUNT_BITS));
     }
-    return new Occupancy(rule, periodEndsMicros.getOrDefault(rule, 0L), moment, entries, 0, paceAt);
+    if (granted > 0) {
+      entries.add(new Entry(moment.scriptMicros(), granted));
+    }
+    return new Occupancy(rule, periodEndOf(rule), moment, entries, 0, paceAt);
+  }
+
+  private Reply.Denied capped(Call.Ask ask) {
+    Set<History> capped = new HashSet<>();
+    ByteBuffer marks = string(in);
+    for (PerWindow window : ask.windows()) {
+      if (marks.get() == 1) {
+        capped.add(window.history());
+      }
+    }
+    List<Reply.FullCap> fullCaps = new ArrayList<>();
+    for (ByteBuffer caps = string(in); caps.hasRemaining(); ) {
+      Rule rule = asked.rules.get(caps.getInt());
+      long cost = number(caps);
+      long used = number(caps);
+      // Only the send whose leaving makes room matters, so it stands for them all.
+      List<Entry> all = List.of(new Entry(number(caps), used));
+      fullCaps.add(
+          new Reply.FullCap(new Occupancy(rule, periodEndOf(rule), moment, all, 0, 0), cost));
+    }
+    return new Reply.Denied(capped, fullCaps);
   }
 
   private Reply.Verdict verdict(Call.Ask ask, ByteBuffer outcome) {
@@ -113,11 +169,15 @@ final class ReplyDecoder {
     if (ask.windows().isEmpty()) {
       return Reply.Verdict.GRANTED;
     }
-    PerWindow tightest = ask.windows().get(outcome.getInt());
-    Rule rule = tightest.rule();
+    long cost = ask.windows().get(outcome.getInt()).cost();
+    Rule rule = asked.rules.get(outcome.getInt());
     long used = number(outcome);
-    long freeAt = rule.freeAtMicros(number(outcome), periodEndsMicros.getOrDefault(rule, 0L));
-    return new Reply.Verdict(true, tightest, used, moment.toLocal(freeAt));
+    long freeAt = rule.freeAtMicros(number(outcome), periodEndOf(rule));
+    return new Reply.Granted(new Reply.Tightest(rule, cost, used, moment.toLocal(freeAt)));
+  }
+
+  private long periodEndOf(Rule rule) {
+    return periodEndsMicros.getOrDefault(rule, 0L);
   }
 
   private static QueueSummary summary(long writtenAt, ByteBuffer in) {

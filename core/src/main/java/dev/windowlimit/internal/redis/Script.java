@@ -14,13 +14,17 @@ public final class Script {
 
   /** The files in window/ that follow basics. Each may use what those before it define. */
   private static final String PARTS =
-      "call channel lag order gateways shared-log shared-windows per-log per-windows prefetch decide reply main";
+      "call channel lag order gateways shared-log shared-windows loss history stores first-release"
+          + " per-windows prefetch decide reply main";
 
   /** Decides requests. */
-  static final Script WINDOW = new Script(joinParts());
+  static final Script WINDOW = withConstants(joinParts());
 
-  /** Makes the keys of a limit last longer. */
-  static final Script PROLONG = named("prolong");
+  /** Removes a channel's expired keys. */
+  static final Script SWEEP = withConstants(read("records") + read("sweep"));
+
+  /** Says which channels are due for that. */
+  static final Script CHANNELS = withConstants(read("channels"));
 
   final byte[] text;
   final String digest;
@@ -30,17 +34,21 @@ public final class Script {
     digest = Base16.digest(text);
   }
 
-  /** A script that is one file. */
-  static Script named(String name) {
-    return new Script(read(name));
-  }
-
-  private static String joinParts() {
+  private static Script withConstants(String body) {
     StringBuilder lua = new StringBuilder();
     // Sorted, so that all gateways load the same text.
     new TreeMap<>(Timing.OF_SCRIPT)
-        .forEach((name, micros) -> lua.append("local " + name + " = " + micros + "\n"));
+        .forEach((name, micros) -> {
+          if (body.contains(name)) {
+            lua.append("local " + name + " = " + micros + "\n");
+          }
+        });
+    return new Script(lua + body);
+  }
+
+  private static String joinParts() {
     // Lua binds the basics faster from an enclosing function: it saves 5% of a small call.
+    StringBuilder lua = new StringBuilder(read("records"));
     lua.append(read("window/basics")).append("return (function()\n");
     for (String part : PARTS.split(" ", -1)) {
       lua.append(read("window/" + part));

@@ -2,14 +2,9 @@ package dev.windowlimit.internal.redis;
 
 import dev.windowlimit.internal.model.ChannelRules;
 import dev.windowlimit.internal.model.Keys;
-import dev.windowlimit.internal.model.Rule;
 import java.time.Instant;
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.util.HashMap;
-import java.util.Map;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One gateway's conversation with the script about one channel. Calls are numbered, and the next is
@@ -21,43 +16,40 @@ public final class Session {
   /** Taken here so that the files are read at start-up, and not on the limiter's thread. */
   private final Script script = Script.WINDOW;
 
-  private final Keys keys;
-  private final String gatewayId = Long.toHexString(ThreadLocalRandom.current().nextLong());
-  private final Map<String, Deque<Occupancy.Entry>> logCopies = new HashMap<>();
+  private final KeyNames names;
+  private final Memory memory = new Memory();
   private long sequence;
-  private long lastSeenMicros;
-  private String server = "";
 
   /** Starts a conversation under a new gateway id. */
   public Session(Keys keys) {
-    this.keys = keys;
+    this.names = new KeyNames(keys);
   }
 
   /** Encodes the next call. {@code now} only has to be in the right day or the one beside it. */
   public EncodedCall begin(ChannelRules rules, Call call, Instant now) {
     sequence++;
-    return new EncodedCall(new CallEncoder(rules, call, this::logCopy, now));
-  }
-
-  /** The gateway keeps a copy of each shared log, so that a reply carries only the new entries. */
-  private Deque<Occupancy.Entry> logCopy(Rule shared) {
-    return logCopies.computeIfAbsent(shared.limit().name(), name -> new ArrayDeque<>());
+    return new EncodedCall(rules, new CallEncoder(rules, call, memory), now);
   }
 
   /** The session's current call, until it is answered. */
   public final class EncodedCall {
-    private final CallEncoder encoder;
-    private boolean onlyReport;
+    private final ChannelRules rules;
+    private final CallEncoder asked;
+    private final Instant wallTime;
+    private CallEncoder toSend;
+    private boolean whole;
 
-    private EncodedCall(CallEncoder encoder) {
-      this.encoder = encoder;
+    private EncodedCall(ChannelRules rules, CallEncoder asked, Instant wallTime) {
+      this.rules = rules;
+      this.asked = asked;
+      this.toSend = asked;
+      this.wallTime = wallTime;
     }
 
     /** Sends the call, for the first time or again. */
     public CompletionStage<byte[]> send(ScriptRunner runner, long nowMicros) {
-      byte[][] arguments =
-          encoder.arguments(gatewayId, server, sequence, lastSeenMicros, nowMicros, onlyReport);
-      return runner.run(script, encoder.keys(keys, onlyReport), arguments);
+      var encoded = toSend.encode(names, sequence, nowMicros, wallTime, whole);
+      return runner.run(script, encoded.keys(), encoded.arguments());
     }
 
     /**
@@ -65,19 +57,23 @@ public final class Session {
      * waits for the rest. If it was carried out all the same, the reply shows what it granted.
      */
     public void failed() {
-      onlyReport = true;
+      toSend = new CallEncoder(rules, asked.call.onlyReport(), memory);
       // A Redis that was away before this gateway ever reached it may have just lost its history.
-      if (lastSeenMicros == 0) {
-        server = "unreachable";
+      if (memory.lastSeenMicros == 0) {
+        memory.server = "unreachable";
       }
     }
 
-    /** Reads the reply to the call as it was sent at that time. */
-    public Reply read(byte[] reply, long sentAtMicros) {
-      ReplyDecoder decoder = new ReplyDecoder(encoder, reply, sentAtMicros);
-      server = decoder.server;
-      lastSeenMicros = decoder.moment.scriptMicros();
-      return decoder.reply;
+    /**
+     * Reads the reply to the call as it was sent at that time. Gives nothing if the script needs
+     * more, which it gets when the call is sent again.
+     */
+    public @Nullable Reply read(byte[] reply, long sentAtMicros) {
+      if (!whole && ReplyDecoder.asksForMore(reply)) {
+        whole = true;
+        return null;
+      }
+      return new ReplyDecoder(asked, toSend.rules.all(), reply, sentAtMicros).reply;
     }
   }
 }

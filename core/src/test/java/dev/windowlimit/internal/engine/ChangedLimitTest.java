@@ -5,18 +5,17 @@ import static dev.windowlimit.internal.engine.Limits.limit;
 import static dev.windowlimit.internal.engine.Limits.named;
 import static dev.windowlimit.internal.engine.World.AT_ONCE;
 import static dev.windowlimit.internal.engine.World.waiting;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.windowlimit.internal.engine.World.Gateway;
 import dev.windowlimit.internal.engine.World.Request;
 import dev.windowlimit.internal.model.Limit;
-import dev.windowlimit.internal.redis.SuppliedTimeRedis;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Refusal.Reason;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -32,13 +31,6 @@ class ChangedLimitTest {
 
   private static Demand from(String system) {
     return Demand.of(1).per(SYSTEM, system);
-  }
-
-  private static List<Long> livesOfOwnKeys(World world) {
-    return world.keys().stream()
-        .filter(key -> key.contains(":per:"))
-        .map(key -> SuppliedTimeRedis.commands().pttl(key.getBytes(UTF_8)))
-        .toList();
   }
 
   /** One limit, called the same, in every form that lets four a second through or fewer. */
@@ -119,43 +111,91 @@ class ChangedLimitTest {
     assertThat(gateway.send(10).wasSent()).isTrue();
   }
 
+  @Test
+  void aSecondGatewayDoesNotTakeALogThatWasDatedAnewForALoss() {
+    World world = new World(named("main", "1000/1d").zone("UTC").build());
+    List<Gateway> gateways = List.of(world.gateway(), world.gateway());
+    gateways.forEach(each -> each.send(500));
+    world.runUntil(2 * HOUR);
+
+    gateways.forEach(each -> each.configure(limit("500/1h")));
+
+    assertThat(gateways.get(1).send(500).wasSent()).isTrue();
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {SYSTEM, Limit.RECIPIENT})
-  void everyKeyOfALengthenedWindowLastsThatLong(String per) {
+  void everyHistoryOfALengthenedWindowLastsThatLong(String per) {
     World world = new World(named("main", "1/1s").per(per).build());
-    Gateway gateway = world.gateway();
-    for (int i = 0; i < 1200; i++) {
-      gateway.send(AT_ONCE, Demand.to(List.of("r" + i)).per(SYSTEM, "s" + i));
-    }
+    Gateway gateway = world.gateway().keepingHouse();
+    List<Demand> demands =
+        IntStream.range(0, 1200)
+            .mapToObj(i -> Demand.to(List.of("r" + i)).per(SYSTEM, "s" + i))
+            .toList();
+    demands.forEach(demand -> gateway.send(AT_ONCE, demand));
 
-    gateway.configure(named("main", "1/1h").per(per).build());
-    world.runFor(10);
+    gateway.configure(named("main", "1/10m").per(per).build());
+    world.runFor(599_000);
 
-    assertThat(livesOfOwnKeys(world)).hasSize(1200).allMatch(life -> life > HOUR);
+    assertThat(demands).noneMatch(demand -> gateway.send(AT_ONCE, demand).wasSent());
   }
 
   @Test
-  void aSendThatEndsAfterTheChangeDoesNotShortenItsKeysLife() {
+  void aSendThatEndsAfterTheChangeIsKeptForTheLongerWindow() {
     World world = new World(named("main", "1/1s").per(SYSTEM).build());
-    Gateway gateway = world.gateway();
+    Gateway gateway = world.gateway().keepingHouse();
     gateway.sendDelay = 500;
     gateway.send(AT_ONCE, from("shop"));
 
-    gateway.configure(named("main", "1/1h").per(SYSTEM).build());
-    world.runFor(1000);
+    gateway.configure(named("main", "1/10m").per(SYSTEM).build());
+    world.runFor(600_400);
 
-    assertThat(livesOfOwnKeys(world)).hasSize(1).allMatch(life -> life > HOUR);
+    assertThat(gateway.send(AT_ONCE, from("shop")).refusal.limits()).containsExactly("main");
   }
 
   @Test
-  void aGatewayThatStartsWithTheLongerWindowKeepsAKeyForAsLongAsItsRefusalSays() {
+  void aGatewayThatStartsWithTheLongerWindowKeepsWhatOneWithTheShorterWouldDrop() {
     World world = new World(named("main", "1/1s").per(SYSTEM).build());
-    world.gateway().send(AT_ONCE, from("shop"));
-    world.startWith(named("main", "1/1h").per(SYSTEM).build());
+    Gateway old = world.gateway().keepingHouse();
+    old.send(AT_ONCE, from("shop"));
+    world.startWith(named("main", "1/10m").per(SYSTEM).build());
+    Gateway restarted = world.gateway();
+    while (world.now() < 590_000) {
+      world.runFor(10_000);
+      old.send(AT_ONCE, from("crm"));
+    }
 
-    Duration retryAfter = world.gateway().send(AT_ONCE, from("shop")).refusal.retryAfter();
+    assertThat(restarted.send(AT_ONCE, from("shop")).refusal.limits()).containsExactly("main");
+  }
 
-    assertThat(livesOfOwnKeys(world)).hasSize(1).allMatch(life -> life > retryAfter.toMillis());
+  @Test
+  void aCapKeepsItsHistoryWhileOthersComeAndGo() {
+    Limit kept = named("kept", "2/1h").per(Limit.RECIPIENT).build();
+    World world = new World(named("first", "9/1h").per(Limit.RECIPIENT).build(), kept);
+    Gateway gateway = world.gateway();
+    Demand toAnna = Demand.to(List.of("anna"));
+    gateway.send(AT_ONCE, toAnna);
+    for (int i = 0; i < 40; i++) {
+      world.runFor(1000);
+      gateway.configure(named("other" + i, "1/1s").per(Limit.RECIPIENT).build(), kept);
+      assertThat(gateway.send(AT_ONCE, Demand.to(List.of("r" + i))).wasSent()).isTrue();
+    }
+
+    assertThat(gateway.send(AT_ONCE, toAnna).wasSent()).isTrue();
+    world.runFor(2000);
+    assertThat(gateway.send(AT_ONCE, toAnna).refusal.limits()).containsExactly("kept");
+  }
+
+  @Test
+  void aCapThatIsAddedStartsEmpty() {
+    Limit hour = named("hour", "9/1h").per(Limit.RECIPIENT).build();
+    Gateway gateway = new World(hour).gateway();
+    Demand toAnna = Demand.to(List.of("anna"));
+    gateway.sendMany(3, AT_ONCE, toAnna);
+
+    gateway.configure(named("day", "2/1d").per(Limit.RECIPIENT).build(), hour);
+
+    assertThat(World.sent(gateway.sendMany(5, AT_ONCE, toAnna))).isEqualTo(2);
   }
 
   @Test

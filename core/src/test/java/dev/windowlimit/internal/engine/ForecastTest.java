@@ -95,7 +95,7 @@ class ForecastTest {
     Priority priority = request.sender.priority();
     Channel channel = visit.gateway.limiter().channel();
     RequestCost cost =
-        new CostCalculator(channel, keys, new Digests(World.SECRET), 10_000)
+        new CostCalculator(channel, new Digests(World.SECRET), 10_000)
             .costOf(request.demand, priority);
     Call.Ask ask =
         new Call.Ask(priority, 0, cost.messages(), cost.windows(), true, false, false, false);

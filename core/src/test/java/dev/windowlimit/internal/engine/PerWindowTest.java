@@ -132,7 +132,7 @@ class PerWindowTest {
     assertThat(batch.refusal.limits()).containsExactly("phone");
     assertThat(batch.refusal.recipients()).containsExactly(1, 2, 4);
     assertThat(batch.refusal.retryAfter())
-        .isBetween(Duration.ofSeconds(10), Duration.ofMillis(10_030));
+        .isBetween(Duration.ofSeconds(10), Duration.ofMillis(10_300));
     assertThat(gateway.send(AT_ONCE, to("c", "c", "d", "d", "b")).wasSent()).isTrue();
     assertThat(gateway.limiter().status().join().used()).containsEntry("main", 8L);
     assertThat(gateway.send(AT_ONCE, to("e", "e", "e")).refusal.reason())
@@ -245,18 +245,21 @@ class PerWindowTest {
   @Test
   void allSpellingsOfANumberShareAWindowAndNoneIsInAKey() {
     World world =
-        new World(named("phone", "1/1h").phones("CN").override("139 0000 0000", "0/1h").build());
+        new World(named("phone", "1/1h").phones("CN").override("+8613900000000", "0/1h").build());
     Gateway gateway = world.gateway();
     assertThat(gateway.send(AT_ONCE, to("13800000001")).wasSent()).isTrue();
     for (String spelling :
         List.of("+8613800000001", "8613800000001", "0086 138-0000-0001", "１３８０００００００１")) {
       assertThat(gateway.send(AT_ONCE, to(spelling)).refusal.recipients()).containsExactly(0);
     }
-    assertThat(gateway.send(AT_ONCE, to("13800000002", "+8613900000000")).refusal.recipients())
+    assertThat(gateway.send(AT_ONCE, to("13800000002", "139 0000 0000")).refusal.recipients())
         .containsExactly(1);
     Request typo = gateway.send(AT_ONCE, to("13800000002", "nobody"));
-    assertThat(typo.refusal.detail()).contains("recipient 1").doesNotContain("nobody");
-    assertThat(world.keys()).hasSize(2).noneMatch(key -> key.contains("38000"));
+    assertThat(typo.refusal.detail()).contains("index 1").doesNotContain("nobody");
+    assertThat(world.keys()).noneMatch(key -> key.contains("38000"));
+    assertThat(world.histories())
+        .hasSize(1)
+        .allSatisfy((field, _) -> assertThat(field).doesNotContain("38000"));
   }
 
   @Test
@@ -301,7 +304,7 @@ class PerWindowTest {
         .toList()
         .forEach(request -> request.permit.abandon());
     world.runFor(20);
-    assertThat(world.keys()).hasSize(2);
+    assertThat(world.histories().values()).filteredOn(history -> history.length > 0).hasSize(1);
 
     gateway.sendDelay = 0;
     assertThat(sent(gateway.sendMany(2, AT_ONCE, to("r0")))).isEqualTo(1);

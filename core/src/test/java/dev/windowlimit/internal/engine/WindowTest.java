@@ -146,10 +146,16 @@ class WindowTest {
     Gateway gateway = world.gateway();
     gateway.send(10);
     world.runFor(100);
-    gateway.configure(limit("10/1h"));
-    assertThat(world.keys())
-        .hasSize(2)
-        .allMatch(key -> SuppliedTimeRedis.commands().pttl(key.getBytes(UTF_8)) > HOUR);
+    gateway.configure(limit("10/10m"));
+    gateway.keepingHouse();
+    world.runFor(1000);
+    gateway.link = World.Link.DEAD;
+    world.startWith(limit("10/10m"));
+    Gateway sweeping = world.gateway().keepingHouse();
+    // It sweeps, but neither looks at the channel nor has a copy to write back.
+    sweeping.registry.configure(List.of());
+    world.runUntil(599_000);
+    assertThat(world.gateway().send(1).refusal.limits()).containsExactly("main");
   }
 
   @Test
@@ -287,7 +293,7 @@ class WindowTest {
     assertThat(world.requests).allMatch(Request::wasSent);
     var redis = SuppliedTimeRedis.commands();
     List<byte[]> keys = world.keys().stream().map(key -> key.getBytes(UTF_8)).toList();
-    assertThat(keys).hasSize(3).allMatch(key -> redis.pttl(key) > 0);
+    assertThat(keys).hasSize(4);
     for (byte[] key : keys) {
       assertThat(redis.memoryUsage(key)).as(new String(key, UTF_8)).isLessThan(100_000);
     }

@@ -1,5 +1,6 @@
 package dev.windowlimit.internal.engine;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
@@ -21,7 +22,9 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -140,6 +143,20 @@ final class World {
         .toList();
   }
 
+  /** All that the stores hold, by key and field. */
+  Map<String, byte[]> histories() {
+    Map<String, byte[]> all = new HashMap<>();
+    for (String key : keys()) {
+      if (key.matches(".*:v2:.*:per:.*")) {
+        SuppliedTimeRedis.commands()
+            .hgetall(key.getBytes(UTF_8))
+            .forEach(
+                (field, history) -> all.put(key + " " + new String(field, ISO_8859_1), history));
+      }
+    }
+    return all;
+  }
+
   void loseHistory() {
     keys().forEach(key -> SuppliedTimeRedis.commands().del(key.getBytes(UTF_8)));
   }
@@ -243,6 +260,11 @@ final class World {
           new ChannelRegistry(
               this, prefix, SECRET, 10_000, maxQueuedBytes, List.of(listener), clock, pool);
       registry.configure(List.of(channel));
+    }
+
+    Gateway keepingHouse() {
+      registry.startHousekeeping();
+      return this;
     }
 
     ChannelLimiter limiter() {

@@ -90,6 +90,7 @@ final class Caller {
         (script, keys, arguments) ->
             CompletableFuture.completedFuture(
                 SuppliedTimeRedis.run(script, keys, arguments, START_MICROS + micros));
-    return last.read(last.send(redis, micros).toCompletableFuture().join(), micros);
+    Reply reply = last.read(last.send(redis, micros).toCompletableFuture().join(), micros);
+    return reply != null ? reply : sendAt(micros);
   }
 }

@@ -8,10 +8,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.windowlimit.internal.model.Amount;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.ChannelRules;
+import dev.windowlimit.internal.model.History;
 import dev.windowlimit.internal.model.Keys;
 import dev.windowlimit.internal.model.Limit;
 import dev.windowlimit.internal.model.PerWindow;
 import dev.windowlimit.internal.model.Rule;
+import dev.windowlimit.internal.model.Store;
 import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Rate;
@@ -38,6 +40,7 @@ class ScriptTest {
 
   private Keys keys;
   private ChannelRules rules;
+  private Rule perRule;
 
   @Test
   void aSendLeavesASharedWindowExactlyOneSpanAfterItsReport() {
@@ -54,7 +57,8 @@ class ScriptTest {
     Caller gateway = channel(per("2/1s"));
     PerWindow alice = window("alice", 2);
     Reply.Verdict verdict = gateway.ask(2, alice).callAt(0).verdicts().get(0);
-    assertThat(verdict).isEqualTo(new Reply.Verdict(true, alice, 2, SPAN + GRACE));
+    assertThat(verdict)
+        .isEqualTo(new Reply.Granted(new Reply.Tightest(perRule, 2, 2, SPAN + GRACE)));
 
     assertThat(gateway.ask(2, alice).verdictsAt(SPAN + GRACE - 1)).containsExactly(false);
     assertThat(gateway.ask(2, alice).verdictsAt(SPAN + GRACE)).containsExactly(true);
@@ -77,7 +81,7 @@ class ScriptTest {
         .extracting(Reply.Verdict::granted)
         .containsExactly(true, false, false, true);
     assertThat(reply.shared().get(0).usedAt(0)).isEqualTo(3);
-    assertThat(reply.perWindows().get(alice.key()).usedAt(0)).isEqualTo(1);
+    assertThat(reply.callers().get(alice.history()).usedAt(0)).isEqualTo(1);
   }
 
   @Test
@@ -128,7 +132,10 @@ class ScriptTest {
     assertThat(other.ask(1).verdictsAt(LEASE_MICROS - 1)).containsExactly(false);
     assertThat(other.ask(1).verdictsAt(LEASE_MICROS + SPAN - 1)).containsExactly(false);
     assertThat(other.ask(10).verdictsAt(LEASE_MICROS + SPAN)).containsExactly(true);
-    assertThat(SuppliedTimeRedis.commands().hkeys(bytes(keys.state()))).hasSize(2);
+    assertThat(SuppliedTimeRedis.commands().hkeys(bytes(keys.state())))
+        .map(field -> new String(field, UTF_8))
+        .filteredOn(field -> field.startsWith("gateway:"))
+        .hasSize(1);
   }
 
   @Test
@@ -140,7 +147,6 @@ class ScriptTest {
     Reply corrected = gateway.correct(alice, granted.grant(), false).callAt(MS);
 
     assertThat(corrected.freedAtMicros()).isNotEqualTo(granted.freedAtMicros());
-    assertThat(SuppliedTimeRedis.commands().exists(bytes(alice.key()))).isZero();
     assertThat(gateway.ask(1, alice).verdictsAt(2 * MS)).containsExactly(true);
   }
 
@@ -243,7 +249,8 @@ class ScriptTest {
         bytes(keys.log(rules.shared().get(0).limit())),
         pack(START_MICROS - 60 * SECOND, 100L, 101L),
         pack(START_MICROS, 101L, 104L));
-    redis.set(bytes(alice.key()), pack(2L, 0L, 16, START_MICROS - SECOND, 2L));
+    byte[] oldKey = bytes(keys.ofFirstRelease(perRule.limit(), alice.history()));
+    redis.set(oldKey, pack(2L, 0L, 16, START_MICROS - SECOND, 2L));
 
     Reply paused = gateway.callAt(SECOND);
     gateway.ask(1, alice).ask(1, alice).ask(4).ask(3);
@@ -251,10 +258,9 @@ class ScriptTest {
     assertThat(paused.pausedUntilMicros()).isEqualTo(2 * SECOND);
     assertThat(paused.shared().get(0).usedAt(SECOND)).isEqualTo(6);
     assertThat(gateway.verdictsAt(2 * SECOND)).containsExactly(true, false, false, true);
-    assertThat(redis.get(bytes(alice.key())))
-        .isEqualTo(pack(3L, 0L, 16, START_MICROS - SECOND, 2L, pauseEnd, 1L));
+    assertThat(redis.get(oldKey)).isEqualTo(pack(2L, 0L, 16, START_MICROS - SECOND, 2L));
     assertThat(redis.hget(bytes(keys.state()), bytes("channel")))
-        .startsWith(pack(pauseEnd, 0L, pauseEnd, 0L, 0L, server));
+        .isEqualTo(pack(pauseEnd, 0L, pauseEnd, 0L, 0L, server));
   }
 
   /** Sets up a channel with keys of its own, and returns its first gateway. */
@@ -262,16 +268,15 @@ class ScriptTest {
     Duration margin = Timing.duration(MARGIN);
     Channel channel = Channel.named("sms", List.of(limits), margin, List.of(), 1);
     keys = new Keys("test-" + UUID.randomUUID(), channel, false);
-    rules =
-        ChannelRules.of(
-            channel,
-            Stream.of(limits).map(limit -> new Rule(limit, limit.rate(), margin)).toList());
+    List<Rule> all = Stream.of(limits).map(limit -> new Rule(limit, limit.rate(), margin)).toList();
+    rules = ChannelRules.of(channel, all);
+    perRule = all.getLast();
     return new Caller(keys, rules);
   }
 
   private PerWindow window(String caller, long cost) {
-    Rule rule = rules.all().stream().filter(it -> !it.limit().isShared()).findAny().orElseThrow();
-    return new PerWindow(keys.perPrefix(rule.limit()) + caller, rule, cost);
+    History history = new History(Store.of(perRule.limit()), caller.hashCode(), 0);
+    return new PerWindow(history, List.of(perRule), cost);
   }
 
   private static Limit shared(String rate) {

@@ -5,8 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.History;
 import dev.windowlimit.internal.model.Keys;
 import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.model.Store;
 import dev.windowlimit.policy.Rate;
 import dev.windowlimit.testing.ChildProcess;
 import io.lettuce.core.cluster.SlotHash;
@@ -16,18 +18,28 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What luacheck, proxies that inspect scripts, and Cluster demand. */
 class ScriptTextTest {
 
-  @Test
-  void everyCallNamesItsCommandAndItsKeyInPlace() {
+  static List<Named<Script>> scripts() {
+    return List.of(
+        Named.of("window", Script.WINDOW),
+        Named.of("sweep", Script.SWEEP),
+        Named.of("channels", Script.CHANNELS));
+  }
+
+  @ParameterizedTest
+  @MethodSource("scripts")
+  void everyCallNamesItsCommandAndItsKeyInPlace(Script script) {
     List<String> calls =
         Pattern.compile("redis\\.p?call.*")
-            .matcher(new String(Script.WINDOW.text, ISO_8859_1))
+            .matcher(new String(script.text, ISO_8859_1))
             .results()
             .map(MatchResult::group)
             .toList();
@@ -36,17 +48,17 @@ class ScriptTextTest {
         .allMatch(call -> call.matches("redis\\.p?call\\(('TIME'|'INFO'|'[A-Z]+', KEYS\\[).*"));
   }
 
-  @Test
-  void theScriptsAreAscii() {
-    assertThat(new String(Script.WINDOW.text, ISO_8859_1)).matches("\\p{ASCII}+");
-    assertThat(new String(Script.PROLONG.text, ISO_8859_1)).matches("\\p{ASCII}+");
+  @ParameterizedTest
+  @MethodSource("scripts")
+  void theScriptsAreAscii(Script script) {
+    assertThat(new String(script.text, ISO_8859_1)).matches("\\p{ASCII}+");
   }
 
   /** The joined text is checked, so that a name is followed from one part to another. */
-  @Test
-  void luacheckFindsNothing() throws IOException {
-    assertThat(luacheck(Script.WINDOW.text)).contains("0 warnings / 0 errors");
-    assertThat(luacheck(Script.PROLONG.text)).contains("0 warnings / 0 errors");
+  @ParameterizedTest
+  @MethodSource("scripts")
+  void luacheckFindsNothing(Script script) throws IOException {
+    assertThat(luacheck(script.text)).contains("0 warnings / 0 errors");
   }
 
   @Test
@@ -70,9 +82,16 @@ class ScriptTextTest {
     Channel channel = Channel.ofRoute(routeId, Rate.parse("1/s"));
     Limit limit = channel.limits().get(0);
     Keys keys = new Keys("prefix", channel, false);
-    List<String> names = List.of(keys.state(), keys.log(limit), keys.perPrefix(limit) + "digest");
+    Store store = Store.of(limit);
+    List<String> names =
+        List.of(
+            keys.state(),
+            keys.log(limit),
+            keys.stores(),
+            keys.shard(store, 1, 7),
+            keys.ofFirstRelease(limit, new History(store, 1, 2)));
 
-    assertThat(names).allMatch(name -> name.startsWith("prefix:v1:"));
+    assertThat(names).allMatch(name -> name.matches("prefix:v[12]:.*"));
     assertThat(names.stream().map(SlotHash::getSlot).distinct()).hasSize(1);
   }
 }

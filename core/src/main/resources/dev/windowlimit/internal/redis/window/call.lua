@@ -1,16 +1,18 @@
 -- The arguments, and what follows from a rule alone.
 
 local function readCall()
-  local HEADER = '>ddddddddddddddddddddd'
-  local sequence, lastSeenAt, sharedCount, longestSpan, recovery, pause, resume, reset,
+  local HEADER = '>ddddddddddddddddddddddd'
+  local sequence, lastSeenAt, sharedCount, longestSpan, longestPerSpan, recovery, pause, resume, reset,
     sentMessages, sentRequests, heldMessages, heldRequests,
     prefetchedMessages, prefetchedRequests, wantedMessages, wantedRequests,
-    shortestWindow, longestLag, replies, took, fastest = decode(HEADER, ARGV[3])
+    shortestWindow, longestLag, replies, took, fastest, firstReleaseKeys, at = decode(HEADER, ARGV[3])
   return {
-    field = 'gateway:' .. ARGV[1], knownServer = ARGV[2], rules = ARGV[4], corrections = ARGV[5],
-    asks = ARGV[6], queueSummary = ARGV[7], openGrants = ARGV[8], suppliedTime = ARGV[9],
+    field = 'gateway:' .. ARGV[1], knownServer = ARGV[2], memo = sub(ARGV[3], at), rules = ARGV[4],
+    corrections = ARGV[5], asks = ARGV[6], queueSummary = ARGV[7], openGrants = ARGV[8],
+    histories = ARGV[9], copies = ARGV[10], suppliedTime = ARGV[11],
     sequence = sequence, lastSeenAt = lastSeenAt, sharedCount = sharedCount,
-    longestSpanMicros = longestSpan, shortestWindowMicros = shortestWindow,
+    longestSpanMicros = longestSpan, longestPerSpanMicros = longestPerSpan,
+    shortestWindowMicros = shortestWindow, firstReleaseKeys = firstReleaseKeys,
     recoveryMicros = recovery, pauseMicros = pause, resume = resume == 1, reset = reset == 1,
     sent = plus(NONE, sentMessages, sentRequests), held = plus(NONE, heldMessages, heldRequests),
     prefetched = plus(NONE, prefetchedMessages, prefetchedRequests),
@@ -24,9 +26,9 @@ local function readRules(call, channel)
   local RULE = '>dddddddddddddd'
   local rules, text, at = {}, call.rules, 1
   while at < #text do
-    local limit, reserve, unit, span, margin, tick, grace, interval, cursor, keptFor,
+    local limit, reserve, unit, span, margin, tick, grace, interval, cursor, cursorAmount,
       previous, current, following, last, rest = decode(RULE, text, at)
-    local cutoff, periodEnd, life = channel.now - span, 0, span + tick
+    local cutoff, periodEnd = channel.now - span, 0
     if previous > 0 then
       -- The gateway's clock may be off, so it gives the starts of four periods around its now.
       local starts, ends = current, following
@@ -35,27 +37,16 @@ local function readRules(call, channel)
       elseif channel.wallTime >= following then
         starts, ends = following, last
       end
-      local left = ends - channel.wallTime
       cutoff, periodEnd = starts + channel.skew - margin, ends + channel.skew
-      life = left < LINGER_MICROS and left + span or left
     end
     at, rules[#rules + 1] = rest, {
       limit = limit, unreserved = limit - reserve, unit = unit == 1 and 'messages' or 'requests',
-      marginMicros = margin, tickMicros = tick, graceMicros = grace, intervalMicros = interval,
-      cursor = cursor, cutoff = cutoff, periodEnd = periodEnd,
-      lifeMillis = millis(max(life, keptFor) + LINGER_MICROS),
+      spanMicros = span, marginMicros = margin, tickMicros = tick, graceMicros = grace,
+      intervalMicros = interval, cursor = cursor, cursorAmount = cursorAmount,
+      cutoff = cutoff, periodEnd = periodEnd,
     }
   end
   return rules
-end
-
--- Rounding send times up bounds a log's length. A calendar period needs one entry, but a send
--- within the margin of its end may arrive in either period and counts in both.
-local function roundUp(rule, time)
-  if rule.periodEnd > 0 and time <= rule.periodEnd - rule.marginMicros then
-    return rule.periodEnd - rule.marginMicros
-  end
-  return ceil(time / rule.tickMicros) * rule.tickMicros
 end
 
 local function nextPacedSend(rule, paceAt, arrival, amount, now)

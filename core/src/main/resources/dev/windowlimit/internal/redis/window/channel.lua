@@ -1,55 +1,30 @@
--- The channel as a whole: its clock, its pause, and its closure after lost history.
+-- The channel as a whole: its server, its pause, and its closure after lost history.
 
 local function loadChannel(call)
-  local CHANNEL, CHANNEL_REST = '>dddddI4c0', '>dd'
-  local state, fields = {}, redis.call('HGETALL', KEYS[1])
-  for i = 1, #fields, 2 do
-    state[fields[i]] = fields[i + 1]
-  end
+  local channel = readChannel(call.suppliedTime, call.lastSeenAt)
   -- A server that refuses INFO gives no id; then only missing state shows that history was lost.
   local info = redis.pcall('INFO', 'server')
   local _, label = find(type(info) == 'string' and info or '', 'run_id:', 1, true)
-  local server = label and sub(info, label + 1, label + 16) or ''
-
-  local record = state.channel or encode(CHANNEL, 0, 0, 0, 0, 0, #server, server)
-  local previous, skew, pausedUntil, closedUntil, resetAt, storedServer, at = decode(CHANNEL, record)
-  local lastSentAt, freedAt = previous, 0
-  if at < #record then -- The first release ends the record here.
-    lastSentAt, freedAt, at = decode(CHANNEL_REST, record, at)
-  end
-
-  local wallTime = tonumber(call.suppliedTime)
-  if not wallTime then
-    local time = redis.call('TIME')
-    wallTime = time[1] * 1e6 + time[2]
-  end
-  -- When the server's clock steps back, ours goes on from where it was.
-  local JITTER_MICROS = 1000
-  if wallTime + skew < previous - JITTER_MICROS then
-    skew = previous - wallTime
-  end
-  return {
-    -- No two calls share a time, so the time also names this call's grant.
-    now = max(wallTime + skew, previous + 1), wallTime = wallTime, skew = skew,
-    state = state, server = server, storedServer = storedServer,
-    pausedUntil = pausedUntil, closedUntil = closedUntil, resetAt = resetAt,
-    lastSentAt = lastSentAt, freedAt = freedAt, replyTimes = sub(record, at), lagMicros = 0,
-  }
+  channel.server = label and sub(info, label + 1, label + 16) or ''
+  channel.serverChanged = channel.state.channel and channel.storedServer ~= channel.server
+  return channel
 end
 
-local function settleChannel(call, channel)
+local function settleChannel(call, channel, losses)
   -- Another server, or one that has forgotten the last call, may not know of recent sends.
-  local suspect = call.forgotten or (call.knownServer ~= '' and call.knownServer ~= channel.server)
+  local suspect = call.forgotten or losses > 0
+    or (call.knownServer ~= '' and call.knownServer ~= channel.server)
   local unhandled = channel.closedUntil <= call.lastSeenAt
     and (call.lastSeenAt > 0 or not channel.state.channel)
-  if channel.storedServer ~= channel.server or (suspect and unhandled) then
+  if channel.serverChanged or (suspect and unhandled) then
     channel.closedUntil = channel.now + call.recoveryMicros
   end
   if call.resume then
-    channel.pausedUntil = 0
+    channel.pausedUntil, channel.resumedAt = 0, channel.now
   end
   if call.pauseMicros > 0 then
     channel.pausedUntil = max(channel.pausedUntil, channel.now + call.pauseMicros)
+    channel.pausedAt = channel.now
   end
   if call.reset then
     channel.resetAt, channel.freedAt, call.sent = channel.now - 1, channel.now, NONE
@@ -58,10 +33,18 @@ end
 
 -- The first write of a call, and one that a full server refuses.
 local function writeChannel(call, channel, gatewayRecord)
-  local WHOLE_CHANNEL = '>dddddI4c0ddc0'
-  local record = encode(WHOLE_CHANNEL, channel.now, channel.skew, channel.pausedUntil, channel.closedUntil,
-    channel.resetAt, #channel.server, channel.server, channel.lastSentAt, channel.freedAt, channel.replyTimes)
-  local life = max(call.longestSpanMicros, channel.pausedUntil - channel.now)
-  redis.call('HSET', KEYS[1], call.field, gatewayRecord, 'channel', record)
-  redis.call('PEXPIRE', KEYS[1], millis(life + LEASE_MICROS + LINGER_MICROS))
+  local now = channel.now
+  local keptUntil = max(now + call.longestSpanMicros, channel.pausedUntil) + LEASE_MICROS + LINGER_MICROS
+  if channel.state.channel and channel.firstReleaseAt == channel.previous then
+    -- The first release gives keys a time to live, by which Redis may evict them.
+    for i = 1, call.sharedCount + 1 do
+      redis.call('PERSIST', KEYS[i])
+    end
+  end
+  redis.call('HSET', KEYS[1], call.field, gatewayRecord,
+    'channel', encode(CHANNEL, now, channel.skew, channel.pausedUntil, channel.closedUntil,
+      channel.resetAt, #channel.server, channel.server),
+    'v2', encode(CHANNEL_REST, now, channel.firstReleaseAt, channel.lastSentAt, channel.freedAt, keptUntil,
+      channel.pausedAt, channel.resumedAt, channel.era, channel.historiesKept, channel.rewrittenAt)
+      .. channel.replyTimes)
 end

@@ -5,38 +5,48 @@
 -- end of that gateway's lease.
 
 local function main()
-  -- Load. Per windows are read later, as the corrections and asks name them.
+  -- Load. Histories are read later, once it is clear that the call is carried out.
   local call = readCall()
   local channel = loadChannel(call)
   local earlierOutcome = recallOutcome(call, channel)
   local gateways = loadGateways(call, channel)
   local rules = readRules(call, channel)
   local shared = loadSharedWindows(call, channel, rules)
+  local stores = call.histories ~= '' and loadStores(call, channel, rules)
 
   -- Settle.
+  local losses = not earlierOutcome and recover(call, channel, shared, stores)
   if not earlierOutcome then
-    settleChannel(call, channel)
+    local lacksKeys = call.firstReleaseKeys < 0 and #rules > #shared and readsFirstRelease(call, channel)
+    if not losses or lacksKeys then
+      local COME_AGAIN = '\2'
+      return COME_AGAIN
+    end
+    settleChannel(call, channel, losses)
   end
   learnLag(call, channel)
   settleSharedWindows(shared, call, channel, gateways)
   if earlierOutcome then
-    return replyTo(call, channel, gateways, rules, shared, nil, earlierOutcome, true)
+    return replyTo(call, channel, gateways, rules, shared, stores, nil, earlierOutcome, true)
   end
-  local per = #KEYS > #shared + 1 and settlePerWindows(call, channel, rules, gateways.openGrants)
+  local per = #rules > #shared and settlePerWindows(call, channel, rules, stores, gateways.openGrants)
 
   -- Decide.
-  local outcome = decide(call, channel, gateways.queues, shared, per)
+  local outcome = decide(call, channel, gateways.queues, shared, per, losses)
 
   -- Write. Nothing was written so far, so a call takes effect whole or not at all.
   writeChannel(call, channel, gatewayRecord(call, channel, outcome))
   writeEndedLeases(gateways)
-  writeSharedWindows(shared)
+  writeSharedWindows(shared, channel.state)
   if per then
     per.write()
   end
+  if stores then
+    writeStores(stores, channel.now)
+  end
 
   -- Reply.
-  return replyTo(call, channel, gateways, rules, shared, per, outcome, false)
+  return replyTo(call, channel, gateways, rules, shared, stores, per, outcome, false)
 end
 
 return main()

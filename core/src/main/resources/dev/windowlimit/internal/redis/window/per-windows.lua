@@ -1,131 +1,256 @@
--- The per windows of one call: one for each caller or recipient. Their keys follow the shared
--- logs', in the order in which the corrections and then the asks use them.
+-- The per windows of one call. A window is a history as one rule sees it. A call can have
+-- thousands, so a history is known by its number, and they come in runs of numbers that share a
+-- kind and an amount. A kind is the rules that one entry counts for.
+
+local function readKinds(call, rules, at)
+  local kinds, count = {}, decode('>I4', call.histories, at)
+  at = at + 4
+  for i = 1, count do
+    local kind, length = { limits = 0, added = {} }, decode('>I4', call.histories, at)
+    for k = 1, length do
+      local number = decode('>I4', call.histories, at + 4 * k)
+      local rule = rules[number]
+      rule.number, rule.kinds = number, rule.kinds or {}
+      rule.kinds[#rule.kinds + 1] = kind
+      kind[k], kind.limits, kind.store = rule, kind.limits + rule.bit, rule.store
+    end
+    kinds[i], at = kind, at + 4 * length + 4
+  end
+  return kinds, at
+end
+
+local function correct(call, channel, kinds, histories, changed)
+  local CORRECTION, at = '>I4dI4I4dB', 1
+  while at < #call.corrections do
+    local number, amount, from, to, grant, sent, rest = decode(CORRECTION, call.corrections, at)
+    local kind, limitsAt = kinds[number], {}
+    for k = 1, sent == 1 and #kind or 0 do
+      local time = sentAt(kind[k], call, channel) - kind[k].graceMicros
+      limitsAt[time] = (limitsAt[time] or 0) + kind[k].bit
+    end
+    -- Otherwise the entry may be gone, or this call may have been here before.
+    local booked = channel.state[call.field] and grant >= channel.era and grant > channel.resetAt
+    for h = from, to do
+      local history = booked and withdraw(histories[h], kind, kind.limits, grant, amount) or histories[h]
+      for time, limits in pairs(limitsAt) do
+        history = insert(history, kind, limits, time, amount)
+      end
+      histories[h], changed[h] = history, true
+    end
+    if sent == 0 and not kind.store.capsRecipients then
+      channel.freedAt = channel.now
+    end
+    at = rest
+  end
+end
 
 -- Makes the call's corrections, and returns what the later steps need.
-local function settlePerWindows(call, channel, rules, openGrants)
-  local now, nextKey = channel.now, call.sharedCount + 2
-  -- A call can have thousands, so a window is no table, but the first index at which its key
-  -- stands. What is granted is added up beside the log, which is then copied only once.
-  local indexOf, logs, ruleOf, stored, used, oldestOf, paceOf = {}, {}, {}, {}, {}, {}, {}
-  local corrected, shown = {}, {}
-  local windows, amounts, count, tightest = {}, {}, 0, 0 -- of the ask that was checked last
+local function settlePerWindows(call, channel, rules, stores, openGrants)
+  local now, INFINITE = channel.now, 1e300
   for i = call.sharedCount + 1, #rules do
-    rules[i].perCutoff = max(rules[i].cutoff - rules[i].graceMicros, channel.resetAt)
+    setCutoffs(rules[i], channel.resetAt, openGrants)
+  end
+  local kinds, historiesAt = readKinds(call, rules, stores.rest)
+  local histories, writeHistories = loadHistories(call, channel, stores, historiesAt, openGrants)
+  local changed = {}
+  correct(call, channel, kinds, histories, changed)
+
+  -- What is granted is added up in its kind, so that a history is copied only once.
+  local function addedTo(h, rule)
+    local sum, itsKinds = 0, rule.kinds
+    for i = 1, #itsKinds do
+      sum = sum + (itsKinds[i].added[h] or 0)
+    end
+    return sum
   end
 
-  -- Takes the window's log from Redis, unless a changed one is given.
-  local function loadWindow(window, rule, given)
-    local HEADER_AND_TIME = '>ddI4d'
-    local log = given or redis.call('GET', KEYS[window]) or EMPTY_LOG
-    local total, paceAt, compactAt, oldest = 0, 0, 0, now
-    if #log > FIRST_ENTRY then
-      total, paceAt, compactAt, oldest = decode(HEADER_AND_TIME, log)
+  -- The first release's keys come last, one for each rule and history of each run of the asks.
+  local oldKey = readsFirstRelease(call, channel) and #KEYS - call.firstReleaseKeys
+  local views = {}
+  local function viewOf(h, rule)
+    if not oldKey then
+      return histories[h]
     end
-    indexOf[KEYS[window]], logs[window], ruleOf[window] = window, log, rule
-    stored[window], used[window], oldestOf[window] = total, total, oldest
-    if rule.intervalMicros > 0 then
-      -- As in a shared window, a slot that a slower rate has set is brought forward.
-      local newest = total > 0 and decode(NUMBER, log, #log - ENTRY_SIZE + 1) or 0
-      paceOf[window] = min(paceAt, newest + total * rule.intervalMicros)
-      if paceOf[window] < paceAt then
-        logs[window] = encode(PER_HEADER, total, paceOf[window], compactAt) .. sub(log, FIRST_ENTRY)
+    oldKey = oldKey + 1
+    local name = KEYS[oldKey]
+    views[name] = views[name] or withFirstRelease(histories[h], oldKey, rule, channel.resetAt)
+    return views[name]
+  end
+
+  -- Of the ask that was checked last: its runs, and its fullest window.
+  local runs, runCount = {}, 0
+  local leastRoom, tightest, tightestRule, tightestUsed, tightestSince
+
+  -- A caller's store has one limit, so its window is all that is left of the history once trimmed.
+  local usedOf, oldestOf, paceOf, pacedTo, callerViews = {}, {}, {}, {}, {}
+  local function checkCaller(h, rule, capacity, amount, ordinal)
+    local used = usedOf[h]
+    if not used then
+      local view, oldest = trim(histories[h], rule)
+      histories[h] = view
+      if oldKey then
+        view, oldest = trim(viewOf(h, rule), rule)
+      end
+      local total, paceAt, first = readHeader(view)
+      used, usedOf[h], oldestOf[h], callerViews[h] = total, total, oldest or now, view
+      if rule.intervalMicros > 0 then
+        -- As in a shared window, a slot that a slower rate has set is brought forward.
+        local newest = total > 0 and decode(ENTRY_TIME, view, first) or 0
+        paceOf[h] = min(paceAt, newest + total * rule.intervalMicros)
+      end
+    elseif oldKey then
+      oldKey = oldKey + 1
+    end
+    used = used + addedTo(h, rule)
+    local room = (capacity - used) / amount
+    if room < leastRoom then
+      leastRoom, tightest, tightestRule = room, ordinal, rule
+      tightestUsed, tightestSince = used + amount, oldestOf[h]
+    end
+    return room >= 1 and (paceOf[h] or 0) <= now
+  end
+
+  -- Of the ask that was checked last: the recipients over a cap, and each such cap's worst window.
+  local capped, worst
+  local function checkCap(from, to, rule, capacity, amount, ordinal)
+    local heldFrom, known = rule.heldFrom, rule.known or {}
+    rule.known = known
+    -- With no header, each entry is one send. If the entry at this offset has expired or is not
+    -- there, the window has room, and more than the fullest so far.
+    local edge = oldKey and -1 or floor(capacity - max(leastRoom, 1) * amount) * ENTRY_SIZE
+    for h = from, to do
+      local history = histories[h]
+      local size = #history
+      if size % ENTRY_SIZE ~= 0 or changed[h]
+        or size > edge and (edge < 0 or decode(ENTRY_TIME, history, edge + 1) > heldFrom) then
+        -- The recipients of one campaign have the same history.
+        local view, added = viewOf(h, rule), changed[h] and addedTo(h, rule) or 0
+        local count = known[view] or { tally(view, rule, INFINITE) }
+        local used, since = count[1] + added, count[2] or now
+        local room = (capacity - used) / amount
+        known[view] = count
+        if room < 1 then
+          if used + amount - capacity > 1 then
+            local most = capacity - amount - added
+            since = most >= 0 and select(2, tally(view, rule, most)) or now
+          end
+          capped, worst = capped or {}, worst or {}
+          capped[ordinal + h - from] = true
+          if not worst[rule] or since > worst[rule].since then
+            worst[rule] = { since = since, used = used, amount = amount }
+          end
+        end
+        if room < leastRoom then
+          leastRoom, tightest, tightestRule = room, ordinal + h - from, rule
+          tightestUsed, tightestSince = used + amount, since
+          edge = oldKey and -1 or floor(capacity - max(room, 1) * amount) * ENTRY_SIZE
+        end
       end
     end
-    if not given and oldest <= rule.perCutoff then
-      loadWindow(window, rule, trim(logs[window], rule, channel.resetAt, openGrants))
-    end
-    return window
   end
 
-  local CORRECTION, position = '>I4ddBB', 1
-  while position < #call.corrections do
-    local number, grant, amount, sent, queueable, rest = decode(CORRECTION, call.corrections, position)
-    local rule = rules[number]
-    local window = indexOf[KEYS[nextKey]] or loadWindow(nextKey, rule)
-    -- A gateway's record outlasts its open grants. Without one, this call may have been here before.
-    local log = channel.state[call.field] and withdraw(logs[window], grant, amount) or logs[window]
-    if sent == 1 then
-      log = insert(log, rule, openGrants, sentAt(rule, call, channel) - rule.graceMicros, amount)
-    elseif queueable == 1 then
-      channel.freedAt = now
+  local cappedAsks = {}
+  local function noteCapped(ask, windows)
+    local CAPPED_ASK, FULL_CAP = '>I4I4c0I4c0', '>I4ddd'
+    local marks, caps = {}, ''
+    for i = 1, windows do
+      marks[i] = capped[i - 1] and '\1' or '\0'
     end
-    loadWindow(window, rule, log)
-    corrected[window], nextKey, position = true, nextKey + 1, rest
+    for number = 1, #rules do
+      local window = worst[rules[number]]
+      caps = window and caps .. encode(FULL_CAP, number, window.amount, window.used, window.since) or caps
+    end
+    cappedAsks[#cappedAsks + 1] = encode(CAPPED_ASK, ask, windows, concat(marks), #caps, caps)
   end
 
-  -- Reads an ask's windows, which come in runs that share a rule and an amount. Returns whether it
-  -- may go and all have room, and where the next ask begins.
-  local function check(text, at, runs, priority, fits)
-    local RUN = '>I4dI4'
-    local n, leastRoom = 0, 1e300
-    for _ = 1, runs do
-      local number, amount, length, rest = decode(RUN, text, at)
-      local rule = rules[number]
-      local capacity, paced = priority == 0 and rule.limit or rule.unreserved, rule.intervalMicros > 0
-      for i = nextKey, nextKey + length - 1 do
-        local window = indexOf[KEYS[i]] or loadWindow(i, rule)
-        if ruleOf[window] ~= rule then
-          -- A correction has read it, under the rule from before a refresh.
-          loadWindow(window, rule, logs[window])
-        end
-        local room = (capacity - used[window]) / amount
-        n = n + 1
-        windows[n], amounts[n] = window, amount
-        if room < 1 or (paced and paceOf[window] > now) then
-          fits, shown[window] = false, true
-        elseif room < leastRoom then
-          tightest, leastRoom = n, room
+  -- Reads an ask's runs. Returns whether all of their windows have room, and where the next ask begins.
+  local function check(ask, text, at, count, priority)
+    local RUN = '>I4dI4I4'
+    local fits, ordinal = true, 0
+    runCount, leastRoom, capped, worst = count, INFINITE, nil, nil
+    for i = 4, 4 * count, 4 do
+      local number, amount, from, to, rest = decode(RUN, text, at)
+      local kind = kinds[number]
+      runs[i - 3], runs[i - 2], runs[i - 1], runs[i] = kind, amount, from, to
+      for k = 1, #kind do
+        local rule = kind[k]
+        local capacity = priority == 0 and rule.limit or rule.unreserved
+        if kind.store.capsRecipients then
+          checkCap(from, to, rule, capacity, amount, ordinal)
+        else
+          fits = checkCaller(from, rule, capacity, amount, ordinal) and fits
         end
       end
-      nextKey, at = nextKey + length, rest
+      ordinal, at = ordinal + to - from + 1, rest
     end
-    count = n
-    return fits, at
+    if capped then
+      noteCapped(ask, ordinal)
+    end
+    return fits and not capped, at
   end
 
   -- Charges the ask that was checked last, and returns its verdict.
   local function charge(arrival)
-    local PER_VERDICT = '>BI4dd'
-    for i = 1, count do
-      local window = windows[i]
-      used[window] = used[window] + amounts[i]
-      if paceOf[window] then
-        paceOf[window] = nextPacedSend(ruleOf[window], paceOf[window], arrival, amounts[i], now)
+    local PER_VERDICT = '>BI4I4dd'
+    for i = 4, 4 * runCount, 4 do
+      local kind, amount, from = runs[i - 3], runs[i - 2], runs[i - 1]
+      local added = kind.added
+      for h = from, runs[i] do
+        added[h], changed[h] = (added[h] or 0) + amount, true
+      end
+      if paceOf[from] then
+        paceOf[from] = nextPacedSend(kind[1], paceOf[from], arrival, amount, now)
+        pacedTo[from] = paceOf[from]
       end
     end
-    return encode(PER_VERDICT, 1, tightest - 1, used[windows[tightest]], oldestOf[windows[tightest]])
+    return encode(PER_VERDICT, 1, tightest, tightestRule.number, tightestUsed, tightestSince)
   end
 
-  -- Has the reply show the first windows of that ask, besides those that were full.
-  local function show(first)
-    for i = 1, first do
-      shown[windows[i]] = true
+  -- Has the reply show the callers' windows of that ask.
+  local shown = {}
+  local function show()
+    for i = 4, 4 * runCount, 4 do
+      local kind = runs[i - 3]
+      if not kind.store.capsRecipients then
+        shown[runs[i - 1]] = kind[1]
+      end
     end
   end
 
   local function write()
-    -- Neighbours often have the same history, most often none, and so the same new log.
-    local before, added, afterRule, after
-    for i = call.sharedCount + 2, #KEYS do
-      local log, rule = logs[i], ruleOf[i]
-      local amount = log and used[i] - stored[i] or 0
-      if amount > 0 then
-        if log ~= before or amount ~= added or rule ~= afterRule or paceOf[i] then
-          before, added, afterRule = log, amount, rule
-          after = append(log, rule, openGrants, now, amount, paceOf[i])
+    for i = 1, #kinds do
+      local kind = kinds[i]
+      local single, isCap = encode(ENTRY, now, kind.limits, 1), kind.store.capsRecipients
+      local before, beforeAmount, after
+      for h, amount in pairs(kind.added) do
+        local history = histories[h]
+        local size = #history
+        if amount == 1 and size < LONG_HISTORY and size % ENTRY_SIZE == 0 and not pacedTo[h] then
+          histories[h] = single .. history
+        else
+          if history ~= before or amount ~= beforeAmount or pacedTo[h] then
+            local kept = isCap and size >= LONG_HISTORY and trim(history, kind.store) or history
+            before, beforeAmount = history, amount
+            after = insert(kept, kind, kind.limits, now, amount, pacedTo[h])
+          end
+          histories[h] = after
         end
-        logs[i] = after
-        redis.call('SET', KEYS[i], after, 'PX', rule.lifeMillis)
-      elseif corrected[i] and #log < FIRST_ENTRY then
-        redis.call('DEL', KEYS[i])
-      elseif corrected[i] then
-        redis.call('SET', KEYS[i], log, 'PX', rule.lifeMillis)
-      elseif shown[i] and used[i] > 0 then
-        -- The key may have been written for a shorter window, and must last as the refusal says.
-        redis.call('PEXPIRE', KEYS[i], rule.lifeMillis)
       end
     end
+    writeHistories(changed)
   end
 
-  return { check = check, charge = charge, show = show, write = write, shown = shown, logs = logs }
+  local function reply()
+    local SHOWN_WINDOW = '>I4I4ddI4c0'
+    local parts = { encode('>I4', #cappedAsks), concat(cappedAsks) }
+    for h, rule in pairs(shown) do
+      local _, _, first = readHeader(callerViews[h])
+      local entries = sub(callerViews[h], first)
+      parts[#parts + 1] =
+        encode(SHOWN_WINDOW, h, rule.number, paceOf[h] or 0, addedTo(h, rule), #entries, entries)
+    end
+    return concat(parts)
+  end
+
+  return { check = check, charge = charge, show = show, write = write, reply = reply }
 end

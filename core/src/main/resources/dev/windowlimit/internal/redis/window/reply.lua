@@ -1,15 +1,21 @@
 -- The reply, as one string.
 
-local function replyTo(call, channel, gateways, rules, shared, per, outcome, replayed)
-  local REPLY_HEADER, OTHER_QUEUE, SHARED_WINDOW = '>BddddddddddddI4c0I4c0I4', '>dI4c0', '>ddI4c0'
+local function replyTo(call, channel, gateways, rules, shared, stores, per, outcome, replayed)
+  local REPLY_HEADER, OTHER_QUEUE, SHARED_WINDOW = '>BBBddddddddddddI4c0I4c0I4c0I4', '>dI4c0', '>ddI4c0'
   local held = plus(call.held, gateways.othersHeld.messages, gateways.othersHeld.requests)
   local silent, prefetched = gateways.silent, gateways.othersPrefetched
+  local memo = memoOf(channel, stores)
+  local remembers = channel.now < max(channel.pausedUntil, stores and stores.neededUntil or 0)
+  for i = 1, #shared do
+    remembers = remembers or shared[i].head
+  end
   local reply = {
-    encode(REPLY_HEADER, replayed and 1 or 0, channel.now, channel.lagMicros,
+    encode(REPLY_HEADER, replayed and 1 or 0, remembers and 1 or 0,
+      readsFirstRelease(call, channel) and 1 or 0, channel.now, channel.lagMicros,
       silent.messages, silent.requests, gateways.silentUntil,
       channel.freedAt, channel.pausedUntil, channel.closedUntil, held.messages, held.requests,
       prefetched.messages + call.prefetched.messages, prefetched.requests + call.prefetched.requests,
-      #channel.server, channel.server, #outcome, outcome, #gateways.queues),
+      #channel.server, channel.server, #memo, memo, #outcome, outcome, #gateways.queues),
   }
   for i = 1, #gateways.queues do
     local queue = gateways.queues[i]
@@ -24,11 +30,7 @@ local function replyTo(call, channel, gateways, rules, shared, per, outcome, rep
     end
   end
   if per then
-    local SHOWN_WINDOW, size, logs = '>I4I4', #reply, per.logs
-    for window in pairs(per.shown) do
-      size = size + 2
-      reply[size - 1], reply[size] = encode(SHOWN_WINDOW, window, #logs[window]), logs[window]
-    end
+    reply[#reply + 1] = per.reply()
   end
   return concat(reply)
 end

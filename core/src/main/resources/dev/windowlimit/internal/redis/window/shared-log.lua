@@ -3,14 +3,23 @@
 
 local LOG_ENTRY, LOG_ENTRY_SIZE = '>ddd', 24
 
+-- Rounding send times up bounds a log's length. A calendar period needs one entry, but a send
+-- within the margin of its end may arrive in either period and counts in both.
+local function roundUp(rule, time)
+  if rule.periodEnd > 0 and time <= rule.periodEnd - rule.marginMicros then
+    return rule.periodEnd - rule.marginMicros
+  end
+  return ceil(time / rule.tickMicros) * rule.tickMicros
+end
+
 -- Reads a few entries at first, and more only if those are not enough: the front up to the head,
--- which is the first live entry, and the tail from where the gateway's copy of the log ends.
-local function readLog(window)
-  local cursor, cutoff, count = window.rule.cursor, window.rule.cutoff, 4
+-- which is the first live entry, and the tail from the cursor, where the gateway's copy ends.
+local function readLog(window, cursor)
+  local cutoff, count = window.rule.cutoff, 4
   local entries, first
   repeat
     entries = redis.call('LRANGE', KEYS[window.key], '0', count - 1)
-    first, count = countUpTo(cutoff, concat(entries), 1, LOG_ENTRY_SIZE) + 1, count * 8
+    first, count = countUpTo(cutoff, concat(entries), LOG_ENTRY_SIZE) + 1, count * 8
   until entries[first] or #entries < count / 8
   window.expired, window.head = first - 1, entries[first] or false
   if not window.head then
@@ -19,7 +28,7 @@ local function readLog(window)
   count = 4
   repeat
     entries = redis.call('LRANGE', KEYS[window.key], -count, '-1')
-    first, count = countUpTo(max(cursor - 1, cutoff), concat(entries), 1, LOG_ENTRY_SIZE) + 1, count * 8
+    first, count = countUpTo(max(cursor - 1, cutoff), concat(entries), LOG_ENTRY_SIZE) + 1, count * 8
   until first > 1 or #entries < count / 8
   if cursor > cutoff and not (entries[first] and decode(NUMBER, entries[first]) == cursor) then
     -- The copy is of a log that has since been reset or lost.
@@ -32,7 +41,7 @@ local function readLog(window)
 end
 
 local function logSend(window, time, amount)
-  if amount == 0 or time <= window.rule.cutoff then
+  if amount <= 0 or time <= window.rule.cutoff then
     return
   end
   local tail, stamp = window.tail, roundUp(window.rule, time)
@@ -48,21 +57,20 @@ local function logSend(window, time, amount)
   window.changedFrom, window.head = window.changedFrom or position, window.head or tail[1]
 end
 
--- Makes a log anew whose times were rounded up for a longer window, as far as the end of a month.
-local function redateLog(window, lastSentAt)
-  local stored = redis.call('LRANGE', KEYS[window.key], '0', '-1')
+-- Empties a window so that it can be filled anew, and returns all the entries that Redis has.
+local function takeLog(window)
   window.tail, window.head, window.expired, window.storedCount, window.replaced = {}, false, 0, 0, true
-  for i = 1, #stored do
-    local stamp, before, after = decode(LOG_ENTRY, stored[i])
-    logSend(window, min(stamp, lastSentAt), after - before)
-  end
+  window.changedFrom = nil
+  return redis.call('LRANGE', KEYS[window.key], '0', '-1')
 end
 
-local function writeLog(window)
+local function writeLog(window, state)
+  -- The last entry stays, so that a log which is missing is one that was lost.
+  local expired = window.head and window.expired or window.expired - 1
   if window.replaced then
     redis.call('DEL', KEYS[window.key])
-  elseif window.expired > 0 then
-    redis.call('LTRIM', KEYS[window.key], window.expired, '-1')
+  elseif expired > 0 then
+    redis.call('LTRIM', KEYS[window.key], expired, '-1')
   end
   for i = window.changedFrom or #window.tail + 1, #window.tail do
     if i == window.storedCount then
@@ -71,8 +79,9 @@ local function writeLog(window)
       redis.call('RPUSH', KEYS[window.key], window.tail[i])
     end
   end
-  -- Also with no new entry, since the window may have been made longer.
-  if window.head then
-    redis.call('PEXPIRE', KEYS[window.key], window.rule.lifeMillis)
+  -- This is how the sweep knows of the log.
+  local field, life = 'life:' .. KEYS[window.key], encode(NUMBER, window.rule.spanMicros)
+  if state[field] ~= life and (window.head or window.expired > 0) then
+    redis.call('HSET', KEYS[1], field, life)
   end
 end

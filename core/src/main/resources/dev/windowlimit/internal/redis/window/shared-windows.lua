@@ -9,11 +9,8 @@ local function loadSharedWindows(call, channel, rules)
       replaced = call.reset, used = 0, paceAt = 0,
     }
     if not call.reset then
-      readLog(window)
-    end
-    local last = window.tail[#window.tail]
-    if last and decode(NUMBER, last) > roundUp(window.rule, channel.now) then
-      redateLog(window, channel.lastSentAt)
+      -- A log that was written anew may have changed before the end of the gateway's copy.
+      readLog(window, channel.rewrittenAt > call.lastSeenAt and 0 or window.rule.cursor)
     end
     windows[i] = window
   end
@@ -21,11 +18,21 @@ local function loadSharedWindows(call, channel, rules)
 end
 
 local function settleSharedWindows(windows, call, channel, gateways)
+  local lastSentAt = channel.lastSentAt
   if call.sent.messages + call.sent.requests + gateways.lapsedAt > 0 then
     channel.lastSentAt = channel.now
   end
   for i = 1, #windows do
     local window, rule = windows[i], windows[i].rule
+    local last = window.tail[#window.tail]
+    if last and decode(NUMBER, last) > roundUp(rule, channel.now) then
+      -- Its times were rounded up for a longer window, as far as the end of a month.
+      channel.rewrittenAt = channel.now
+      for _, entry in ipairs(takeLog(window)) do
+        local stamp, before, after = decode(LOG_ENTRY, entry)
+        logSend(window, min(stamp, lastSentAt), after - before)
+      end
+    end
     logSend(window, gateways.lapsedAt, gateways.lapsed[rule.unit])
     logSend(window, sentAt(rule, call, channel), call.sent[rule.unit])
     local held = call.held[rule.unit] + gateways.othersHeld[rule.unit]
@@ -67,10 +74,13 @@ local function chargeSharedWindows(windows, queues, priority, arrival, messages,
   return true
 end
 
-local function writeSharedWindows(windows)
+local function writeSharedWindows(windows, state)
   for i = 1, #windows do
     local window = windows[i]
-    writeLog(window)
+    writeLog(window, state)
+    if window.mark then
+      redis.call('HSET', KEYS[1], 'inherited:' .. KEYS[window.key], window.mark)
+    end
     if window.paced then
       redis.call('HSET', KEYS[1], 'pace:' .. KEYS[window.key], encode(NUMBER, window.paceAt))
     end
