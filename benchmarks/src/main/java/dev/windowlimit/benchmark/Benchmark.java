@@ -20,6 +20,7 @@ public final class Benchmark {
     HEADLINE.put("exactness", new Exactness());
     HEADLINE.put("counting", new BodyCounting());
     HEADLINE.put("storage", new Storage());
+    HEADLINE.put("phones", PhoneCaps::run);
     HEADLINE.put("waiters", new Waiters());
     // Last, because its keys go on expiring in Redis for minutes.
     HEADLINE.put("keys", new ManyKeys());
@@ -62,7 +63,8 @@ public final class Benchmark {
             """
             There is no section or option called %s.
             Usage: scripts/benchmark [SECTION...] [--rounds N] [--turn MILLISECONDS]
-                     [--warm-up SECONDS] [--jvm FLAG]... [--no-peers] [--no-build] [--write]
+                     [--warm-up SECONDS] [--phones N] [--jvm FLAG]...
+                     [--no-peers] [--no-build] [--write]
             Sections: headline %s, wide %s\
             """
                 .formatted(name, HEADLINE.keySet(), WIDE.keySet()));

@@ -49,7 +49,7 @@ final class Deployments {
     List<Setup> setups = new ArrayList<>();
     try {
       for (int count = 1; count <= 4; count++) {
-        gateways.add(rig.start(settings, rig.redis().setting(), false));
+        gateways.add(rig.start(settings, rig.redis().setting(), Gateway.Build.CURRENT));
         setups.add(new Setup("Gateways: " + count, List.copyOf(gateways), channel));
       }
       compare(rig, rig.redis(), gateways, setups, report);
@@ -61,7 +61,7 @@ final class Deployments {
   static void channels(Rig rig, Report report) {
     Settings settings = new Settings().route(PLAIN);
     List<String> channels = addChannels(settings, 500);
-    try (Gateway gateway = rig.start(settings, rig.redis().setting(), false)) {
+    try (Gateway gateway = rig.start(settings, rig.redis().setting(), Gateway.Build.CURRENT)) {
       List<Gateway> one = List.of(gateway);
       // Not interleaved: channels that were in use go on calling Redis during later turns.
       for (int count : List.of(1, channels.size())) {
@@ -74,7 +74,7 @@ final class Deployments {
   static void metrics(Rig rig, Report report) {
     Settings settings = new Settings().route(PLAIN);
     List<String> channel = addChannels(settings, 1);
-    try (Gateway gateway = rig.start(settings, rig.redis().setting(), true)) {
+    try (Gateway gateway = rig.start(settings, rig.redis().setting(), Gateway.Build.WITH_METRICS)) {
       List<Gateway> one = List.of(gateway);
       compare(
           rig,
@@ -93,7 +93,7 @@ final class Deployments {
     Settings settings = new Settings().route(PLAIN);
     List<String> channels = addChannels(settings, 30);
     try (Redis cluster = Redis.cluster(3);
-        Gateway gateway = rig.start(settings, cluster.setting(), false)) {
+        Gateway gateway = rig.start(settings, cluster.setting(), Gateway.Build.CURRENT)) {
       List<Gateway> one = List.of(gateway);
       List<Setup> setups =
           List.of(

@@ -16,9 +16,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import reactor.core.publisher.Mono;
 import reactor.netty.http.client.HttpClient;
 import tools.jackson.databind.json.JsonMapper;
@@ -28,6 +27,8 @@ final class Gateway implements AutoCloseable {
   private static final Pattern METRICS_JAR =
       Pattern.compile(
           "actuator|spring-boot-(health|micrometer)|micrometer-(core|jakarta|registry)");
+  private static final Pattern STARTER_JAR =
+      Pattern.compile("window-limit-(core|gateway-filter|spring-boot-starter)-");
   private static final int MOST_LOG_LINES = 20;
 
   private final int port = Loopback.freePort();
@@ -36,12 +37,20 @@ final class Gateway implements AutoCloseable {
   private final JavaProcess process;
   private int printed;
 
-  Gateway(Settings settings, List<String> jvm, boolean metrics, String... arguments) {
+  /** What is on a gateway's class path. */
+  enum Build {
+    CURRENT,
+    WITH_METRICS,
+    FIRST_RELEASE
+  }
+
+  Gateway(Settings settings, List<String> jvm, Build build, String... arguments) {
     // Without nodelay, each order would wait 40 ms for a delayed acknowledgement.
     List<String> command =
         new ArrayList<>(List.of("-Xms1g", "-Xmx1g", "-Dsun.net.httpserver.nodelay=true"));
+    command.add("--enable-native-access=ALL-UNNAMED");
     command.addAll(jvm);
-    command.addAll(List.of("-cp", classPath(metrics), MeasuredGateway.class.getName()));
+    command.addAll(List.of("-cp", classPath(build), MeasuredGateway.class.getName()));
     command.add("--spring.config.location=" + save(settings).toUri());
     command.addAll(List.of("--server.port=" + port, "--control-port=" + controlPort));
     command.addAll(List.of(arguments));
@@ -70,6 +79,16 @@ final class Gateway implements AutoCloseable {
 
   Tally once(Work work) {
     return order("once", work, Tally.class);
+  }
+
+  /** Makes each decision once, when the one before has been answered. */
+  Tally inTurn(Work work) {
+    return order("in-turn", work, Tally.class);
+  }
+
+  /** Sends each request once, when the one before has been answered. */
+  Tally inTurn(List<Request> requests) {
+    return http.inTurn(requests);
   }
 
   long liveHeapBytes() {
@@ -126,10 +145,26 @@ final class Gateway implements AutoCloseable {
         .orElseThrow();
   }
 
-  private static String classPath(boolean metrics) {
-    return Stream.of(System.getProperty("java.class.path").split(File.pathSeparator, -1))
-        .filter(entry -> metrics || !METRICS_JAR.matcher(new File(entry).getName()).find())
-        .collect(Collectors.joining(File.pathSeparator));
+  private static String classPath(Build build) {
+    List<String> entries = new ArrayList<>(entries("java.class.path"));
+    if (build != Build.WITH_METRICS) {
+      entries.removeIf(entry -> METRICS_JAR.matcher(new File(entry).getName()).find());
+    }
+    if (build == Build.FIRST_RELEASE) {
+      // Only the starter is exchanged, so both releases run on the same libraries.
+      entries.removeIf(Gateway::isStarter);
+      entries("first-release.class.path").stream().filter(Gateway::isStarter).forEach(entries::add);
+    }
+    return String.join(File.pathSeparator, entries);
+  }
+
+  private static boolean isStarter(String entry) {
+    return STARTER_JAR.matcher(new File(entry).getName()).lookingAt();
+  }
+
+  private static List<String> entries(String property) {
+    String path = Objects.requireNonNull(System.getProperty(property), property + " is not set");
+    return List.of(path.split(File.pathSeparator, -1));
   }
 
   private static Path save(Settings settings) {

@@ -17,9 +17,11 @@ import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpResponseDecoder;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.stream.Stream;
 
 /**
@@ -51,6 +53,16 @@ final class HttpLoad {
   }
 
   Traffic.Running start(int connections, List<Request> requests) {
+    return start(connections, requests, Long.MAX_VALUE, Loop::stop);
+  }
+
+  /** Sends each request once, on one connection. */
+  Tally inTurn(List<Request> requests) {
+    return start(1, requests, requests.size(), Loop::await).stop(Rounds.PATIENCE);
+  }
+
+  private Traffic.Running start(
+      int connections, List<Request> requests, long most, BiFunction<Loop, Duration, Tally> end) {
     idle.removeIf(channel -> !channel.isActive());
     while (idle.size() < connections) {
       idle.add(bootstrap.connect().syncUninterruptibly().channel());
@@ -61,10 +73,10 @@ final class HttpLoad {
       channels
           .get(i)
           .pipeline()
-          .addLast(new Caller(loop, requests, i * requests.size() / connections));
+          .addLast(new Caller(loop, requests, i * requests.size() / connections, most));
     }
     return patience -> {
-      Tally tally = loop.stop(patience);
+      Tally tally = end.apply(loop, patience);
       if (tally.unanswered() == 0) {
         channels.forEach(idle::push);
       } else {
@@ -78,12 +90,14 @@ final class HttpLoad {
     private final Loop loop;
     private final List<Request> requests;
     private int next;
+    private long left;
     private int status;
 
-    Caller(Loop loop, List<Request> requests, int first) {
+    Caller(Loop loop, List<Request> requests, int first, long most) {
       this.loop = loop;
       this.requests = requests;
       this.next = first;
+      this.left = most;
     }
 
     @Override
@@ -112,7 +126,7 @@ final class HttpLoad {
     }
 
     private void send(ChannelHandlerContext context) {
-      if (loop.goOn()) {
+      if (loop.goOn(left-- > 0)) {
         context.writeAndFlush(requests.get(next++ % requests.size()).bytes().retainedDuplicate());
       } else {
         context.pipeline().remove(this);

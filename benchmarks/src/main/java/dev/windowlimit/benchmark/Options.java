@@ -12,6 +12,7 @@ import java.util.List;
  *
  * @param turn how long one contender runs in one round
  * @param warmUp the longest warm-up before each comparison
+ * @param phones the most phones that are stored
  * @param jvm flags for the gateways' JVMs
  */
 record Options(
@@ -19,6 +20,7 @@ record Options(
     int rounds,
     Duration turn,
     Duration warmUp,
+    int phones,
     List<String> jvm,
     boolean peers,
     boolean write) {
@@ -29,6 +31,7 @@ record Options(
     int rounds = 9;
     int turnMillis = 500;
     int warmUpSeconds = 90;
+    int phones = 3_000_000;
     boolean peers = true;
     boolean write = false;
     Deque<String> words = new ArrayDeque<>(List.of(arguments));
@@ -38,6 +41,7 @@ record Options(
         case "--rounds" -> rounds = number(word, words);
         case "--turn" -> turnMillis = number(word, words);
         case "--warm-up" -> warmUpSeconds = number(word, words);
+        case "--phones" -> phones = number(word, words, 500_000, 100_000_000);
         case "--jvm" -> jvm.add(value(word, words));
         case "--no-peers" -> peers = false;
         case "--write" -> write = true;
@@ -53,6 +57,7 @@ record Options(
         rounds,
         Duration.ofMillis(turnMillis),
         Duration.ofSeconds(warmUpSeconds),
+        phones,
         jvm,
         peers,
         write);
@@ -69,13 +74,13 @@ record Options(
   /** For sections with many cases: a third of the rounds, at half the length. */
   Options brief() {
     return new Options(
-        sections, Math.max(1, rounds / 3), turn.dividedBy(2), warmUp, jvm, peers, write);
+        sections, Math.max(1, rounds / 3), turn.dividedBy(2), warmUp, phones, jvm, peers, write);
   }
 
   /** For a limit that is reached: turns of whole windows, so that each gets its steady share. */
   Options inWholeSeconds() {
     Duration whole = Duration.ofSeconds(turn.toSeconds() + 1);
-    return new Options(sections, rounds, whole, warmUp, jvm, peers, write);
+    return new Options(sections, rounds, whole, warmUp, phones, jvm, peers, write);
   }
 
   private static String value(String option, Deque<String> words) {
@@ -86,10 +91,16 @@ record Options(
   }
 
   private static int number(String option, Deque<String> words) {
+    return number(option, words, 1, 999_999);
+  }
+
+  private static int number(String option, Deque<String> words, int least, int most) {
     String text = value(option, words);
-    if (!text.matches("[1-9][0-9]{0,5}")) {
-      throw new IllegalArgumentException(option + " takes a number from 1 to 999999, not " + text);
+    int number = text.matches("[0-9]{1,9}") ? Integer.parseInt(text) : -1;
+    if (number < least || number > most) {
+      throw new IllegalArgumentException(
+          "%s takes a number from %d to %d, not %s".formatted(option, least, most, text));
     }
-    return Integer.parseInt(text);
+    return number;
   }
 }

@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
@@ -26,6 +27,27 @@ final class Report {
 
   void row(Object... cells) {
     text.append(line(cells)).append('\n');
+  }
+
+  /** A column for each number, to follow a table's first heading. */
+  static String columns(List<Integer> numbers) {
+    return numbers.stream()
+        .map(number -> String.format(Locale.ROOT, " | %,d", number))
+        .collect(Collectors.joining());
+  }
+
+  /** A row of costs, each with its growth from the one before. Returns the steepest step. */
+  double growthRow(String name, List<Figure> costs) {
+    List<Object> cells = new ArrayList<>(List.of(name, costs.getFirst().median()));
+    double steepest = 0;
+    for (int i = 1; i < costs.size(); i++) {
+      Figure cost = costs.get(i);
+      double growth = cost.over(costs.get(i - 1)).median();
+      cells.add(String.format(Locale.ROOT, "%s (×%.1f)", Figure.text(cost.median()), growth));
+      steepest = Math.max(steepest, growth);
+    }
+    row(cells.toArray());
+    return steepest;
   }
 
   /** The usual table of a contest in closed loops. */

@@ -42,7 +42,7 @@ final class Rig implements AutoCloseable {
   /** The gateway that has the routes of all chosen sections. */
   Gateway gateway() {
     if (shared == null) {
-      shared = start(settings, redis.setting(), false);
+      shared = start(settings, redis.setting(), Gateway.Build.CURRENT);
     }
     return shared;
   }
@@ -50,14 +50,14 @@ final class Rig implements AutoCloseable {
   /** A second one like it, which reaches the same Redis through the proxy. */
   Gateway proxiedGateway() {
     if (proxied == null) {
-      proxied = start(settings, Redis.setting(proxy.port()), false);
+      proxied = start(settings, Redis.setting(proxy.port()), Gateway.Build.CURRENT);
     }
     return proxied;
   }
 
-  Gateway start(Settings own, String redisSetting, boolean metrics) {
+  Gateway start(Settings own, String redisSetting, Gateway.Build build) {
     Gateway gateway =
-        new Gateway(own, options.jvm(), metrics, redisSetting, "--provider=" + provider.url());
+        new Gateway(own, options.jvm(), build, redisSetting, "--provider=" + provider.url());
     started.add(gateway);
     return gateway;
   }

@@ -15,8 +15,7 @@ import java.util.function.Predicate;
 
 /** Runs cases in short turns, so that a change in the machine's speed falls on all alike. */
 final class Rounds {
-  private static final Duration PATIENCE = Duration.ofSeconds(30);
-  // Lets a limiter finish its bookkeeping within its own turn.
+  static final Duration PATIENCE = Duration.ofSeconds(30);
   private static final Duration SETTLING = Duration.ofMillis(120);
   private static final Duration WARM_UP_PASS = Duration.ofSeconds(3);
   private static final double QUIET_JIT = 0.1;
@@ -71,6 +70,11 @@ final class Rounds {
     }
   }
 
+  /** Lets a limiter finish its bookkeeping within its own turn. */
+  static void settle() {
+    Waiting.sleep(SETTLING);
+  }
+
   /** Compares cases in which every request must pass. */
   <K> Results<K, Turn> admitting(Collection<K> cases, Function<K, Traffic> traffic, Report report) {
     return compare(cases, traffic, turn -> turn.tally().refused() == 0, report);
@@ -123,7 +127,7 @@ final class Rounds {
     long gatewayBefore = gatewayNanos();
     double redisBefore = redis.busyMicros();
     Tally tally = run(traffic, options.turn());
-    Waiting.sleep(SETTLING);
+    settle();
     double redisMicros = Math.max(0, redis.busyMicros() - redisBefore);
     double gatewayMicros = (gatewayNanos() - gatewayBefore) / 1e3;
     return new Turn(tally, gatewayMicros / tally.answers(), redisMicros / tally.answers());

@@ -3,6 +3,7 @@ package dev.windowlimit.benchmark;
 import dev.windowlimit.benchmark.gateway.Contender;
 import dev.windowlimit.benchmark.gateway.Rule;
 import dev.windowlimit.benchmark.gateway.Work;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,9 +15,16 @@ final class Settings {
 
   private final Map<String, String> routes = new LinkedHashMap<>();
   private final Map<String, String> channels = new LinkedHashMap<>();
+  private final List<String> globals = new ArrayList<>();
 
   static String windowLimit(String arguments) {
     return "{name: WindowLimit, args: {" + arguments + "}}";
+  }
+
+  /** A setting directly under {@code window-limit}. */
+  Settings global(String setting) {
+    globals.add(setting);
+    return this;
   }
 
   Settings route(String id, String... filters) {
@@ -91,8 +99,11 @@ final class Settings {
     window-limit:
       key-secret: a secret that is only for the benchmarks
       channels: {%s}
+      %s
     """
         .formatted(
-            String.join(",\n    ", routes.values()), String.join(",\n    ", channels.values()));
+            String.join(",\n    ", routes.values()),
+            String.join(",\n    ", channels.values()),
+            String.join("\n  ", globals));
   }
 }

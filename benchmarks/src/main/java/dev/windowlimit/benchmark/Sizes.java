@@ -12,10 +12,8 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
 
@@ -95,7 +93,6 @@ final class Sizes implements Section {
         RATE,
         (route, phones) -> Request.to(route + "/" + String.join(",", phones)),
         "SetPath=/path");
-    add(settings, "`json:to`, recipient cap", "cap", "json:to", RATE + ", per: recipient", json);
     add(
         settings,
         "`json:to`, cap with `phone-region`",
@@ -104,7 +101,6 @@ final class Sizes implements Section {
         RATE + ", per: recipient, phone-region: CN",
         json);
     sends.put("`WindowLimiter`", Work.Sends.to("json"));
-    sends.put("`WindowLimiter`, recipient cap", Work.Sends.to("cap"));
     sends.put("`WindowLimiter`, cap with `phone-region`", Work.Sends.to("phones"));
   }
 
@@ -127,10 +123,7 @@ final class Sizes implements Section {
         Rounds.on(rig, rig.options().brief())
             .admitting(cases.keySet(), key -> Objects.requireNonNull(cases.get(key)), report);
 
-    String sizes =
-        SIZES.stream()
-            .map(size -> " | " + String.format(Locale.ROOT, "%,d", size))
-            .collect(Collectors.joining());
+    String sizes = Report.columns(SIZES);
     report.table("µs a request (growth), by recipients" + sizes);
     List<Double> growth = new ArrayList<>();
     shapes.forEach(shape -> growth.add(costRow(report, results, shape.name(), shape.route())));
@@ -154,16 +147,8 @@ final class Sizes implements Section {
   /** Returns the row's steepest step. */
   private static double costRow(
       Report report, Results<Case, Rounds.Turn> results, String name, String route) {
-    List<Object> cells = new ArrayList<>(List.of(name, micros(results, route, 1).median()));
-    double steepest = 0;
-    for (int size : SIZES.subList(1, SIZES.size())) {
-      Figure cost = micros(results, route, size);
-      double growth = cost.over(micros(results, route, size / 10)).median();
-      cells.add(String.format(Locale.ROOT, "%s (×%.1f)", Figure.text(cost.median()), growth));
-      steepest = Math.max(steepest, growth);
-    }
-    report.row(cells.toArray());
-    return steepest;
+    return report.growthRow(
+        name, SIZES.stream().map(size -> micros(results, route, size)).toList());
   }
 
   private static Figure micros(Results<Case, Rounds.Turn> results, String route, int size) {

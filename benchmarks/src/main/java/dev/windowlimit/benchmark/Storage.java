@@ -5,88 +5,26 @@ import dev.windowlimit.benchmark.gateway.Work;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.testing.Waiting;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.IntStream;
 
-/** Redis's memory, and the length of single script calls, on a Redis that does nothing else. */
+/** The memory and the longest script call of a large limit, on a Redis that does nothing else. */
 final class Storage implements Section {
-  private static final int CAP = 5;
   private static final int LARGE_LIMIT = 10_000_000;
   private static final Duration SHORT_WINDOW = Duration.ofSeconds(8);
-  private static final Duration SETTLING = Duration.ofMillis(120);
-
-  /** The script calls that one request caused. */
-  private record Calls(double longestMillis, double allMillis) {}
 
   @Override
   public void run(Rig rig, Report report) {
     Settings settings =
         new Settings()
-            .limited("capped", "rate: " + CAP + "/1h, per: recipient", "recipients: 'json:to'")
             // Pacing makes every send a call, and so an entry.
             .limited(
                 "short",
                 "rate: " + LARGE_LIMIT + "/" + SHORT_WINDOW.toSeconds() + "s, pace: true",
                 "max-wait: 1s");
     try (Redis redis = Redis.standalone();
-        Gateway gateway = rig.start(settings, redis.setting(), false)) {
-      // Above the single commands inside a script, whose logging would slow it.
-      redis.server().call("CONFIG", "SET", "slowlog-log-slower-than", "30");
-      recipientCap(redis, gateway, Math.min(rig.options().rounds(), 3), report);
+        Gateway gateway = rig.start(settings, redis.setting(), Gateway.Build.CURRENT)) {
       largeLimit(redis, gateway, report);
     }
-  }
-
-  private static void recipientCap(Redis redis, Gateway gateway, int batches, Report report) {
-    gateway.once(Work.Sends.to("capped").recipients(90_000_000, 1000));
-    report.table(
-        "Recipients | Their windows | Longest call, ms | All calls of the request, ms | Bytes a recipient afterwards");
-    Map<Integer, Double> medians = new LinkedHashMap<>();
-    for (int size : List.of(1_000, 10_000)) {
-      List<Work> works =
-          IntStream.range(0, batches)
-              .<Work>mapToObj(
-                  batch -> Work.Sends.to("capped").recipients((batch + 1) * size * 10, size))
-              .toList();
-      double empty = dataBytes(redis);
-      List<Calls> all = new ArrayList<>();
-      for (String state : List.of("new", "in use", "full")) {
-        List<Calls> calls = new ArrayList<>();
-        if (state.equals("in use")) {
-          // One send to each alone, so that no two recipients have the same history.
-          for (int i = 0; i < size * batches; i++) {
-            int recipient = (i / size + 1) * size * 10 + i % size;
-            gateway.once(Work.Sends.to("capped").recipients(recipient, 1));
-          }
-        }
-        for (int i = 0; i < (state.equals("in use") ? CAP - 2 : 1); i++) {
-          works.forEach(work -> calls.add(send(redis, gateway, work, !state.equals("full"))));
-        }
-        double bytes = (dataBytes(redis) - empty) / (size * batches);
-        report.row(
-            Figure.text(size),
-            state,
-            Figure.of(calls, Calls::longestMillis),
-            Figure.of(calls, Calls::allMillis),
-            size == 10_000 ? Figure.text(bytes) : "");
-        all.addAll(calls);
-      }
-      medians.put(size, Figure.of(all, Calls::allMillis).median());
-      if (size == 1_000) {
-        report.target(
-            "Longest script call with 1,000 capped recipients, ms",
-            Target.atMost(5),
-            Figure.of(all, Calls::longestMillis).max());
-      }
-    }
-    List<Double> costs = List.copyOf(medians.values());
-    report.target(
-        "Script time, 10,000 capped recipients ÷ 1,000",
-        Target.atMost(12),
-        costs.get(1) / costs.get(0));
   }
 
   private static void largeLimit(Redis redis, Gateway gateway, Report report) {
@@ -99,8 +37,7 @@ final class Storage implements Section {
     long start = System.nanoTime();
     for (int i = 0; i < sends; i++) {
       Waiting.sleepUntil(start + SHORT_WINDOW.toNanos() * i / sends);
-      Tally tally = gateway.once(work);
-      Rounds.require(tally.passed() == 1, work, tally);
+      send(gateway, work);
     }
     List<?> keys = (List<?>) redis.server().call("KEYS", "*short*");
     Rounds.require(!keys.isEmpty(), "the channel's keys", keys);
@@ -117,7 +54,11 @@ final class Storage implements Section {
             .sum();
     report.check(entries >= 900, "a log that should be full", entries + " entries");
     Waiting.sleep(SHORT_WINDOW.plusMillis(100));
-    double expiry = send(redis, gateway, work, true).longestMillis();
+    // Above the single commands inside a script, whose logging would slow it.
+    redis.watchCalls(30);
+    send(gateway, work);
+    Rounds.settle();
+    double expiry = redis.longestCallMillis();
     report.table("A full log for n = 10,000,000 | Measured");
     report.row("Entries", entries);
     report.row("Redis bytes", bytes);
@@ -126,27 +67,8 @@ final class Storage implements Section {
     report.target("Longest script call when a full window expires, ms", Target.atMost(5), expiry);
   }
 
-  private static Calls send(Redis redis, Gateway gateway, Work work, boolean passes) {
-    redis.server().call("SLOWLOG", "RESET");
-    double before = redis.scriptMicros();
+  private static void send(Gateway gateway, Work work) {
     Tally tally = gateway.once(work);
-    Rounds.require((passes ? tally.passed() : tally.refused()) == 1, work, tally);
-    Waiting.sleep(SETTLING);
-    long longest =
-        ((List<?>) redis.server().call("SLOWLOG", "GET", "128"))
-            .stream()
-                .map(entry -> (List<?>) entry)
-                .filter(entry -> entry.get(3).toString().startsWith("[EVAL"))
-                .mapToLong(entry -> (Long) entry.get(2))
-                .max()
-                .orElse(0);
-    return new Calls(longest / 1e3, (redis.scriptMicros() - before) / 1e3);
-  }
-
-  private static double dataBytes(Redis redis) {
-    // Redis recounts its clients' buffers in the background.
-    Waiting.sleep(Duration.ofMillis(300));
-    return Double.parseDouble(redis.server().info("used_memory"))
-        - Double.parseDouble(redis.server().info("mem_clients_normal"));
+    Rounds.require(tally.passed() == 1, work, tally);
   }
 }

@@ -37,11 +37,13 @@ final class Callers {
     callers.forEach(Caller::next);
   }
 
-  /** Makes each decision once. */
-  static Tally once(List<Decision> decisions) {
+  /** Makes each decision once, with at most this many open. */
+  static Tally once(List<Decision> decisions, int atATime) {
     Loop loop = new Loop(0);
     Flux.fromIterable(decisions)
-        .flatMap(each -> each.ask().doOnNext(loop::count).doOnError(loop::fail).onErrorComplete())
+        .flatMap(
+            each -> each.ask().doOnNext(loop::count).doOnError(loop::fail).onErrorComplete(),
+            atATime)
         .blockLast();
     return loop.stop(Duration.ZERO);
   }
@@ -69,7 +71,7 @@ final class Callers {
     @Override
     public void run() {
       open = null;
-      if (loop.goOn()) {
+      if (loop.goOn(true)) {
         decisions.get(ThreadLocalRandom.current().nextInt(decisions.size())).ask().subscribe(this);
       }
     }

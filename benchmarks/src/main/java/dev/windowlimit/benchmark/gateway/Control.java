@@ -35,7 +35,9 @@ public final class Control {
   }
 
   void listen() {
-    on("/once", Work.class, work -> Callers.once(decisions(work)));
+    on("/once", Work.class, work -> Callers.once(decisions(work), 256));
+    // Not kept, since no batch of phones is sent twice.
+    on("/in-turn", Work.class, work -> Callers.once(work.decisions(beans), 1));
     on(
         "/start",
         Start.class,

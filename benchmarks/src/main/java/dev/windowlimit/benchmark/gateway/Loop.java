@@ -40,8 +40,8 @@ public final class Loop {
   }
 
   /** Whether a caller should ask again. One that is told no has left the loop. */
-  public boolean goOn() {
-    if (stopping) {
+  public boolean goOn(boolean hasMore) {
+    if (stopping || !hasMore) {
       running.countDown();
       return false;
     }
@@ -51,6 +51,11 @@ public final class Loop {
   /** Ends the loop. The clock runs on until the last answer, or until patience runs out. */
   public Tally stop(Duration patience) {
     stopping = true;
+    return await(patience);
+  }
+
+  /** Waits for the callers to leave the loop. */
+  public Tally await(Duration patience) {
     try {
       boolean drained = running.await(patience.toNanos(), TimeUnit.NANOSECONDS);
       long nanos = System.nanoTime() - startNanos;

@@ -3,6 +3,7 @@ package dev.windowlimit.benchmark.gateway;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.bucket4j.BucketConfiguration;
+import io.github.bucket4j.ConfigurationBuilder;
 import io.github.bucket4j.distributed.AsyncBucketProxy;
 import io.github.bucket4j.distributed.ExpirationAfterWriteStrategy;
 import io.github.bucket4j.distributed.proxy.AsyncProxyManager;
@@ -18,6 +19,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.redisson.Redisson;
 import org.redisson.api.RRateLimiter;
 import org.redisson.api.RateType;
@@ -40,11 +43,14 @@ final class Peers {
   private static final Duration POLL = Duration.ofMillis(100);
 
   private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
+  private final CompletableFuture<BucketConfiguration> caps =
+      CompletableFuture.completedFuture(capsInOneBucket());
   private final RedisRateLimiter stock;
   private final RedissonClient redisson;
   private final AsyncProxyManager<byte[]> buckets;
   private final StatefulRedisConnection<String, String> base;
   private final String baseDigest;
+  private final String batchDigest;
 
   Peers(Environment settings, RedisRateLimiter stock) throws IOException {
     String url = settings.getRequiredProperty("spring.data.redis.url");
@@ -65,8 +71,21 @@ final class Peers {
             .build()
             .asAsync();
     base = lettuce.connect();
-    baseDigest =
-        base.sync().scriptLoad(new ClassPathResource("base-algorithm.lua").getContentAsByteArray());
+    baseDigest = load("base-algorithm.lua");
+    batchDigest = load("base-algorithm-batch.lua");
+
+    // Its rate is in whole tokens a second, so a slower one is had by making a request cost more.
+    for (Cap cap : Cap.ALL) {
+      int seconds = (int) cap.window.toSeconds();
+      stock
+          .getConfig()
+          .put(
+              cap.name(),
+              new RedisRateLimiter.Config()
+                  .setReplenishRate(1)
+                  .setBurstCapacity(seconds)
+                  .setRequestedTokens(seconds / cap.limit));
+    }
   }
 
   /** A decision for each key. Whatever a peer needs to set a key up is done here, off the clock. */
@@ -75,7 +94,7 @@ final class Peers {
         .map(number -> peer.id(rule) + ":" + number)
         .flatMap(key ->
             switch (peer) {
-              case STOCK -> Mono.just(stock(key, rule));
+              case STOCK -> Mono.just(stock(key, peer.id(rule)));
               case REDISSON -> redisson(key, rule);
               case BUCKET4J -> Mono.just(bucket4j(key, rule));
               case BASE -> Mono.just(base(key, rule));
@@ -86,8 +105,32 @@ final class Peers {
         .join();
   }
 
-  private Decision stock(String key, Rule rule) {
-    String route = Contender.STOCK.id(rule);
+  /**
+   * A decision on a batch under every cap. Only the base algorithm passes it whole or not at all.
+   * The others are asked for many phones at once, and give nothing back if one is refused.
+   */
+  Decision batch(Contender peer, List<String> phones, boolean areNew) {
+    return switch (peer) {
+      case STOCK -> all(phones, phone -> all(Cap.ALL, cap -> stock(cap.key(phone), cap.name())));
+      case REDISSON -> all(phones, phone -> all(Cap.ALL, cap -> redisson(phone, cap, areNew)));
+      case BUCKET4J -> all(phones, this::bucket4j);
+      case BASE -> base(phones);
+      default -> throw new IllegalArgumentException(peer + " is not a peer");
+    };
+  }
+
+  private static <T> Decision all(List<T> parts, Function<T, Decision> decision) {
+    return () ->
+        Flux.fromIterable(parts)
+            .flatMap(part -> decision.apply(part).ask())
+            .reduce(true, Boolean::logicalAnd);
+  }
+
+  private String load(String script) throws IOException {
+    return base.sync().scriptLoad(new ClassPathResource(script).getContentAsByteArray());
+  }
+
+  private Decision stock(String key, String route) {
     return () -> stock.isAllowed(route, key).map(RateLimiter.Response::isAllowed);
   }
 
@@ -100,6 +143,17 @@ final class Peers {
     return Mono.fromCompletionStage(
             limiter.trySetRateAsync(RateType.OVERALL, rule.limit, rule.window))
         .thenReturn(decision);
+  }
+
+  private Decision redisson(String phone, Cap cap, boolean isNew) {
+    RRateLimiter limiter = redisson.getRateLimiter(cap.key(phone));
+    Decision decision = () -> Mono.fromCompletionStage(limiter.tryAcquireAsync());
+    return isNew
+        ? () ->
+            Mono.fromCompletionStage(
+                    limiter.trySetRateAsync(RateType.OVERALL, cap.limit, cap.window, cap.window))
+                .flatMap(_ -> decision.ask())
+        : decision;
   }
 
   // Batching joins only the calls that go through the same proxy, so each key keeps its own.
@@ -118,14 +172,38 @@ final class Peers {
         : () -> Mono.fromFuture(bucket.asScheduler().tryConsume(1, rule.maxWait, timer));
   }
 
+  // One bucket holds all of a phone's caps.
+  private Decision bucket4j(String phone) {
+    AsyncBucketProxy bucket = buckets.builder().build(phone.getBytes(UTF_8), () -> caps);
+    return () -> Mono.fromFuture(bucket.tryConsume(1));
+  }
+
+  private static BucketConfiguration capsInOneBucket() {
+    ConfigurationBuilder bucket = BucketConfiguration.builder();
+    for (Cap cap : Cap.ALL) {
+      bucket.addLimit(each -> each.capacity(cap.limit).refillGreedy(cap.limit, cap.window));
+    }
+    return bucket.build();
+  }
+
+  private Decision base(List<String> phones) {
+    return script(
+        batchDigest,
+        phones.stream().flatMap(phone -> Cap.ALL.stream().map(cap -> cap.key(phone))),
+        Cap.ALL.stream().flatMap(cap -> Stream.of(cap.limit, cap.window.toMillis())));
+  }
+
+  private Decision script(String digest, Stream<String> keys, Stream<? extends Number> arguments) {
+    String[] names = keys.toArray(String[]::new);
+    String[] values = arguments.map(String::valueOf).toArray(String[]::new);
+    return () ->
+        Mono.fromCompletionStage(
+            base.async().<Boolean>evalsha(digest, ScriptOutputType.BOOLEAN, names, values));
+  }
+
   private Decision base(String key, Rule rule) {
-    String[] keys = {key};
-    String[] arguments = {String.valueOf(rule.limit), String.valueOf(rule.window.toMillis())};
     Decision attempt =
-        () ->
-            Mono.fromCompletionStage(
-                base.async()
-                    .<Boolean>evalsha(baseDigest, ScriptOutputType.BOOLEAN, keys, arguments));
+        script(baseDigest, Stream.of(key), Stream.of(rule.limit, rule.window.toMillis()));
     long polls = rule.maxWait.dividedBy(POLL);
     return polls == 0 ? attempt : () -> poll(attempt, polls);
   }

@@ -103,6 +103,28 @@ public sealed interface Work {
     }
   }
 
+  /** Batches of phones through a contender, under every {@link Cap}. */
+  record Batches(Contender contender, Phones phones, int size) implements Work {
+    public static final String CHANNEL = "capped";
+
+    /** Caps never queue, but a batch may have to wait for the call before it. */
+    public static final Duration WAIT = Duration.ofSeconds(10);
+
+    @Override
+    public List<Decision> decisions(ApplicationContext beans) {
+      return phones.batches(size).stream().map(batch -> decision(beans, batch)).toList();
+    }
+
+    private Decision decision(ApplicationContext beans, List<String> batch) {
+      if (contender != Contender.OURS) {
+        return beans.getBean(Peers.class).batch(contender, batch, phones.pass() == 0);
+      }
+      WindowLimiter limiter = beans.getBean(WindowLimiter.class);
+      Sender sender = Sender.named("benchmark").withMaxWait(WAIT);
+      return () -> limiter.send(CHANNEL, sender, Demand.to(batch), Mono.just(true));
+    }
+  }
+
   /** Counts the recipients in a JSON body, and keeps them if a recipient cap would need them. */
   record Count(int recipients, boolean keep) implements Work {
     @Override
