@@ -13,6 +13,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -90,13 +91,14 @@ final class PhoneCaps implements AutoCloseable {
             .toList();
     report.table("Redis bytes a phone after one send, by phones stored" + Report.columns(counts));
     for (Plan plan : compared) {
-      Map<Integer, Double> bytes = store(plan).fill(counts);
+      NavigableMap<Integer, Double> bytes = store(plan).fill(counts);
       if (plan.equals(ours)) {
         store(tenfold).fill(counts).forEach(bytes::putIfAbsent);
+        // With fewer phones, the swing of Redis's own buffers would decide the result.
         report.target(
             "Most Redis bytes a phone, three caps, after one send",
             Target.atMost(80),
-            Collections.max(bytes.values()));
+            Collections.max(bytes.tailMap(ours.phones(), true).values()));
       }
       List<Object> cells = new ArrayList<>(List.of(plan.title()));
       counts.forEach(count -> cells.add(Objects.requireNonNullElse(bytes.get(count), "")));

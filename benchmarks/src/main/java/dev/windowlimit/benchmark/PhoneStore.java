@@ -5,10 +5,10 @@ import dev.windowlimit.benchmark.gateway.Contender;
 import dev.windowlimit.benchmark.gateway.Phones;
 import dev.windowlimit.benchmark.gateway.Tally;
 import dev.windowlimit.benchmark.gateway.Work;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /** One limiter's capped phones, with a gateway and a Redis that do nothing else. */
@@ -67,11 +67,11 @@ final class PhoneStore implements AutoCloseable {
   }
 
   /** Sends to every phone twice. Returns the bytes a phone at these counts of the first pass. */
-  Map<Integer, Double> fill(List<Integer> counts) {
+  NavigableMap<Integer, Double> fill(List<Integer> counts) {
     // Connections, scripts and the buffers for a batch are no part of a phone's bytes.
     admit(Way.API, strangers(BATCH), BATCH);
     double empty = redis.dataBytes();
-    Map<Integer, Double> bytes = new LinkedHashMap<>();
+    NavigableMap<Integer, Double> bytes = new TreeMap<>();
     for (int count : counts) {
       if (count <= plan.phones()) {
         fillTo(count);
