@@ -121,20 +121,3 @@ provide_promtool() {
 provide_luacheck() {
   provide luacheck apt:lua-check
 }
-
-# java_home VERSION: prints the home of a JDK of that major version, installing one if need be.
-java_home() {
-  local home bin
-  for home in "${JAVA_HOME:-}" /usr/lib/jvm/* /Library/Java/JavaVirtualMachines/*/Contents/Home \
-    "$HOME"/.sdkman/candidates/java/*; do
-    if grep -qs "^JAVA_VERSION=\"$1[.\"]" "$home/release"; then
-      echo "$home"
-      return 0
-    fi
-  done
-  if ! bin=$(conda_bin openjdk "$1"); then
-    say "Java $1 was not found. Install it, or point JAVA_HOME at it."
-    return 1
-  fi
-  dirname "$bin"
-}

@@ -15,6 +15,10 @@
   <artifactId>gateway</artifactId>
   <version>1</version>
 
+  <properties>
+    <java.version>25</java.version>
+  </properties>
+
   <dependencyManagement>
     <dependencies>
       <dependency>

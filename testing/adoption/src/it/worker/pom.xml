@@ -15,6 +15,10 @@
   <artifactId>worker</artifactId>
   <version>1</version>
 
+  <properties>
+    <java.version>25</java.version>
+  </properties>
+
   <dependencies>
     <!-- The README's dependency goes first, where it would win any conflict of versions. -->
     <dependency>

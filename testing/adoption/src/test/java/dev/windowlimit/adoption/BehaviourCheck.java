@@ -10,7 +10,6 @@ import dev.windowlimit.testing.Provider;
 import dev.windowlimit.testing.RedisServer;
 import dev.windowlimit.testing.Waiting;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
@@ -21,10 +20,10 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
 import reactor.core.publisher.Mono;
 
-/** What each user's gateway does on each Java. Run by scripts/adoption. */
+/** What each user's gateway does. Run by scripts/adoption. */
 @ParameterizedClass
-@MethodSource("dev.windowlimit.adoption.UserProject#gatewaysOnEachJava")
-record BehaviourCheck(UserProject project, Path javaHome) {
+@MethodSource("dev.windowlimit.adoption.UserProject#gateways")
+record BehaviourCheck(UserProject project) {
   private static RedisServer redis;
   private static Provider provider;
 
@@ -37,13 +36,13 @@ record BehaviourCheck(UserProject project, Path javaHome) {
   private static RedisServer channelsRedis;
 
   @BeforeParameterizedClassInvocation
-  static void start(UserProject project, Path javaHome) {
-    System.out.println("Testing " + project + ", on " + javaHome);
+  static void start(UserProject project) {
+    System.out.println("Testing " + project);
     provider = Provider.start();
     redis = RedisServer.start();
     channelsRedis = RedisServer.start();
-    readme = UserGateway.launch(project, javaHome, "default", redis, provider);
-    channels = UserGateway.launch(project, javaHome, "channels", channelsRedis, provider);
+    readme = UserGateway.launch(project, "default", redis, provider);
+    channels = UserGateway.launch(project, "channels", channelsRedis, provider);
     readme.awaitStart();
     channels.awaitStart();
   }
@@ -67,7 +66,7 @@ record BehaviourCheck(UserProject project, Path javaHome) {
     assertThat(calls).extracting(Call::status).containsOnly(200);
     assertThat(arrivals.messages()).isEqualTo(450);
     assertThat(arrivals.worstWindow(Duration.ofSeconds(1))).isLessThanOrEqualTo(200);
-    assertThat(calls.get(0).headers().get("RateLimit-Policy")).isEqualTo("\"sms\";q=200;w=1");
+    assertThat(calls.getFirst().headers().get("RateLimit-Policy")).isEqualTo("\"sms\";q=200;w=1");
   }
 
   @Test
@@ -118,7 +117,7 @@ record BehaviourCheck(UserProject project, Path javaHome) {
 
   @Test
   void aHeaderGivesTheCount() {
-    Call call = Load.to(channels.url("/counted/send")).messages(number -> 7).run().get(0);
+    Call call = Load.to(channels.url("/counted/send")).messages(number -> 7).run().getFirst();
 
     assertThat(call.headers().get("RateLimit")).matches("\"counted\";a=3;w=\\d+;c=7");
   }
@@ -150,7 +149,7 @@ record BehaviourCheck(UserProject project, Path javaHome) {
 
   @Test
   void aMistakeStopsStartUpAndIsNamed() {
-    try (UserGateway gateway = UserGateway.launch(project, javaHome, "mistake", redis, provider)) {
+    try (UserGateway gateway = UserGateway.launch(project, "mistake", redis, provider)) {
       assertThat(gateway.awaitExit()).isNotZero();
       assertThat(gateway.log())
           .contains("APPLICATION FAILED TO START", "misspelt", "max-wiat", "max-wait");

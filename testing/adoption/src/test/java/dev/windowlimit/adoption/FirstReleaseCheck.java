@@ -8,7 +8,6 @@ import dev.windowlimit.testing.Call;
 import dev.windowlimit.testing.Load;
 import dev.windowlimit.testing.Provider;
 import dev.windowlimit.testing.RedisServer;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -23,19 +22,19 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** The gateway's {@code FirstReleaseProgram} does what it did then. Run by scripts/adoption. */
 @ParameterizedClass
-@MethodSource("dev.windowlimit.adoption.UserProject#gatewaysOnEachJava")
+@MethodSource("dev.windowlimit.adoption.UserProject#gateways")
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
-record FirstReleaseCheck(UserProject project, Path javaHome) {
+record FirstReleaseCheck(UserProject project) {
   private static RedisServer redis;
   private static Provider provider;
   private static UserGateway gateway;
 
   @BeforeParameterizedClassInvocation
-  static void start(UserProject project, Path javaHome) {
-    System.out.println("Testing the first release's program in " + project + ", on " + javaHome);
+  static void start(UserProject project) {
+    System.out.println("Testing the first release's program in " + project);
     provider = Provider.start();
     redis = RedisServer.start();
-    gateway = UserGateway.launch(project, javaHome, "first-release", redis, provider);
+    gateway = UserGateway.launch(project, "first-release", redis, provider);
     gateway.awaitStart();
   }
 

@@ -11,7 +11,6 @@ import dev.windowlimit.testing.RedisServer;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 
@@ -25,11 +24,10 @@ final class UserGateway extends ChildProcess {
   }
 
   static UserGateway launch(
-      UserProject project, Path javaHome, String profile, RedisServer redis, Provider provider) {
+      UserProject project, String profile, RedisServer redis, Provider provider) {
     int port = Loopback.freePort();
     return new UserGateway(
         project.command(
-            javaHome,
             redis,
             provider,
             "--spring.profiles.active=" + profile,
@@ -47,7 +45,7 @@ final class UserGateway extends ChildProcess {
   }
 
   Call post(String path, String body) {
-    return Load.to(url(path)).body(number -> body.getBytes(UTF_8)).run().get(0);
+    return Load.to(url(path)).body(number -> body.getBytes(UTF_8)).run().getFirst();
   }
 
   /** The body of a successful answer. */

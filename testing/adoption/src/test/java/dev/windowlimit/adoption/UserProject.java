@@ -1,7 +1,5 @@
 package dev.windowlimit.adoption;
 
-import static org.junit.jupiter.params.provider.Arguments.argumentSet;
-
 import dev.windowlimit.testing.Provider;
 import dev.windowlimit.testing.RedisServer;
 import java.io.File;
@@ -9,7 +7,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
-import org.junit.jupiter.params.provider.Arguments;
 
 /**
  * A project that scripts/adoption has built, in the folder {@code SOURCE/boot-VERSION/KIND}. Its
@@ -26,13 +23,6 @@ record UserProject(Path folder) {
         .map(boot -> new UserProject(boot.resolve("gateway")));
   }
 
-  static Stream<Arguments> gatewaysOnEachJava() {
-    return gateways()
-        .flatMap(project ->
-            Stream.of(System.getProperty("adoption.javas").split(","))
-                .map(home -> argumentSet(project + ", on " + home, project, Path.of(home))));
-  }
-
   /** The worker with the same Boot and the same starter. */
   UserProject worker() {
     return new UserProject(folder.resolveSibling("worker"));
@@ -43,11 +33,12 @@ record UserProject(Path folder) {
   }
 
   /** The command that runs the project's jar. */
-  List<String> command(Path javaHome, RedisServer redis, Provider provider, String... settings) {
+  List<String> command(RedisServer redis, Provider provider, String... settings) {
     List<String> command =
         new ArrayList<>(
             List.of(
-                javaHome.resolve("bin/java").toString(),
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "--enable-native-access=ALL-UNNAMED",
                 // Dozens of these are started, and these two make each start cheaper.
                 "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",

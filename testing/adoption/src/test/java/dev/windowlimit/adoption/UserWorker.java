@@ -3,7 +3,6 @@ package dev.windowlimit.adoption;
 import dev.windowlimit.testing.ChildProcess;
 import dev.windowlimit.testing.Provider;
 import dev.windowlimit.testing.RedisServer;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
@@ -17,9 +16,8 @@ final class UserWorker extends ChildProcess {
     super(command, Map.of());
   }
 
-  static UserWorker launch(
-      UserProject project, Path javaHome, RedisServer redis, Provider provider) {
-    return new UserWorker(project.command(javaHome, redis, provider));
+  static UserWorker launch(UserProject project, RedisServer redis, Provider provider) {
+    return new UserWorker(project.command(redis, provider));
   }
 
   void awaitStart() {

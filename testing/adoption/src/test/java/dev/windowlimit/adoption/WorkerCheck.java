@@ -8,9 +8,6 @@ import dev.windowlimit.testing.Load;
 import dev.windowlimit.testing.Provider;
 import dev.windowlimit.testing.RedisServer;
 import dev.windowlimit.testing.Waiting;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -20,13 +17,15 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * What each user's worker does on each Java, beside a gateway with which it shares the channels of
+ * What each user's worker does, beside a gateway with which it shares the channels of
  * shared-channels.yml. Run by scripts/adoption.
  */
 @ParameterizedClass
-@MethodSource("dev.windowlimit.adoption.UserProject#gatewaysOnEachJava")
-record WorkerCheck(UserProject project, Path javaHome) {
+@MethodSource("dev.windowlimit.adoption.UserProject#gateways")
+record WorkerCheck(UserProject project) {
   private static final int EXIT_CODE_AFTER_SIGTERM = 143;
+  // Far more virtual threads than the JVM would ever give carriers to.
+  private static final int CROWD = 2000;
 
   private static RedisServer redis;
   private static Provider provider;
@@ -34,12 +33,12 @@ record WorkerCheck(UserProject project, Path javaHome) {
   private static UserWorker worker;
 
   @BeforeParameterizedClassInvocation
-  static void start(UserProject project, Path javaHome) {
-    System.out.println("Testing " + project.worker() + ", on " + javaHome);
+  static void start(UserProject project) {
+    System.out.println("Testing " + project.worker());
     provider = Provider.start();
     redis = RedisServer.start();
-    gateway = UserGateway.launch(project, javaHome, "shared", redis, provider);
-    worker = UserWorker.launch(project.worker(), javaHome, redis, provider);
+    gateway = UserGateway.launch(project, "shared", redis, provider);
+    worker = UserWorker.launch(project.worker(), redis, provider);
     gateway.awaitStart();
     worker.awaitStart();
   }
@@ -99,23 +98,21 @@ record WorkerCheck(UserProject project, Path javaHome) {
   }
 
   @Test
-  void aCrowdOfThreadsIsServed() throws IOException {
-    int crowd = crowd();
+  void aCrowdOfThreadsIsServed() {
+    // The crowd carries two windows' worth of messages.
+    String calls = worker.work("send crowded " + CROWD + " 1 PT1M");
 
-    // Either crowd carries two windows' worth of messages.
-    String calls = worker.work("send crowded %d %d PT1M".formatted(crowd, 2000 / crowd));
-
-    assertThat(worker.work("thread")).isEqualTo(isJava17() ? "{platform=1}" : "{virtual=1}");
-    assertThat(calls).isEqualTo("{200=" + crowd + "}");
+    assertThat(worker.work("thread")).isEqualTo("{virtual=1}");
+    assertThat(calls).isEqualTo("{200=" + CROWD + "}");
     Arrivals arrivals = provider.take("/crowded");
-    assertThat(arrivals.messages()).isEqualTo(2000);
+    assertThat(arrivals.messages()).isEqualTo(CROWD);
     assertThat(arrivals.worstWindow(Duration.ofSeconds(1))).isLessThanOrEqualTo(1000);
   }
 
   @Test
   void itExitsByItselfWhenItsWorkIsDone() {
     try (RedisServer own = RedisServer.start();
-        UserWorker brief = UserWorker.launch(project.worker(), javaHome, own, provider)) {
+        UserWorker brief = UserWorker.launch(project.worker(), own, provider)) {
       assertThat(brief.work("send full 1 1 PT1M")).isEqualTo("{200=1}");
 
       brief.closeInput();
@@ -127,29 +124,19 @@ record WorkerCheck(UserProject project, Path javaHome) {
   }
 
   @Test
-  void sigtermReleasesEveryWaitingThread() throws IOException {
-    int crowd = crowd();
-    try (UserWorker stopped = UserWorker.launch(project.worker(), javaHome, redis, provider)) {
+  void sigtermReleasesEveryWaitingThread() {
+    try (UserWorker stopped = UserWorker.launch(project.worker(), redis, provider)) {
       assertThat(stopped.work("send full 1 2000 PT1M")).isEqualTo("{200=1}");
       provider.take("/full");
-      stopped.begin("send full " + crowd + " 1 PT2H");
-      stopped.awaitLog(crowd + " threads wait");
+      stopped.begin("send full " + CROWD + " 1 PT2H");
+      stopped.awaitLog(CROWD + " threads wait");
 
       stopped.terminate();
 
       assertThat(stopped.awaitExit()).as(stopped.log()).isEqualTo(EXIT_CODE_AFTER_SIGTERM);
-      assertThat(stopped.awaitResult()).isEqualTo("{UNAVAILABLE=" + crowd + "}");
+      assertThat(stopped.awaitResult()).isEqualTo("{UNAVAILABLE=" + CROWD + "}");
       assertThat(stopped.log()).contains("Closed").doesNotContain(" ERROR ");
       assertThat(provider.take("/full").messages()).isZero();
     }
-  }
-
-  /** On Java 25 this is far more virtual threads than the JVM would ever give carriers to. */
-  private int crowd() throws IOException {
-    return isJava17() ? 200 : 2000;
-  }
-
-  private boolean isJava17() throws IOException {
-    return Files.readString(javaHome.resolve("release")).contains("JAVA_VERSION=\"17");
   }
 }

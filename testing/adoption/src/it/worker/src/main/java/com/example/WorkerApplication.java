@@ -90,7 +90,7 @@ public class WorkerApplication implements CommandLineRunner, DisposableBean {
         limiter.pause(job[1], Duration.parse(job[2]));
         yield "paused";
       }
-      case "thread" -> atOnce(1, WorkerApplication::kindOfThread);
+      case "thread" -> atOnce(1, () -> Thread.currentThread().isVirtual() ? "virtual" : "platform");
       default -> throw new IllegalArgumentException("Unknown job " + job[0]);
     };
   }
@@ -149,10 +149,5 @@ public class WorkerApplication implements CommandLineRunner, DisposableBean {
   private static boolean isBusy(Thread thread) {
     Thread.State state = thread.getState();
     return state == Thread.State.RUNNABLE || state == Thread.State.BLOCKED;
-  }
-
-  /** Java 17, which this is compiled for, has no {@code Thread.isVirtual}. */
-  private static String kindOfThread() {
-    return Thread.currentThread().toString().startsWith("VirtualThread") ? "virtual" : "platform";
   }
 }
