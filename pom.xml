@@ -37,6 +37,8 @@
     <!-- Failsafe no longer heeds -DskipTests by itself. -->
     <skipTests>false</skipTests>
     <skipITs>${skipTests}</skipITs>
+    <!-- For the tests' JVMs: Netty and JNA load native libraries. -->
+    <argLine>--enable-native-access=ALL-UNNAMED</argLine>
     <oldest-spring-boot.version>3.5.0</oldest-spring-boot.version>
     <spring-cloud.version>2026.0.1</spring-cloud.version>
     <brotli.version>0.1.2</brotli.version>
