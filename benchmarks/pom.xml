@@ -54,6 +54,12 @@
       <artifactId>bucket4j_jdk17-lettuce</artifactId>
       <version>8.19.0</version>
     </dependency>
+    <!-- The Lettuce module asks for an older core than the latest. -->
+    <dependency>
+      <groupId>com.bucket4j</groupId>
+      <artifactId>bucket4j_jdk17-core</artifactId>
+      <version>8.24.0</version>
+    </dependency>
     <dependency>
       <groupId>org.redisson</groupId>
       <artifactId>redisson</artifactId>

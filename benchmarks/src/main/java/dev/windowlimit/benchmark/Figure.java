@@ -20,8 +20,7 @@ record Figure(List<Double> rounds) {
       return "n/a";
     }
     BigDecimal rounded = new BigDecimal(value).round(new MathContext(3));
-    return String.format(
-        Locale.ROOT, "%,." + Math.min(4, Math.max(0, rounded.scale())) + "f", rounded);
+    return String.format(Locale.ROOT, "%,." + Math.clamp(rounded.scale(), 0, 4) + "f", rounded);
   }
 
   double quantile(double share) {

@@ -62,7 +62,7 @@ final class Redis implements AutoCloseable {
               .mapToObj(String::valueOf);
       node.call(Stream.concat(Stream.of("CLUSTER", "ADDSLOTS"), slots).toArray(String[]::new));
       nodes.add(node);
-      node.call("CLUSTER", "MEET", Loopback.HOST, String.valueOf(nodes.get(0).port()));
+      node.call("CLUSTER", "MEET", Loopback.HOST, String.valueOf(nodes.getFirst().port()));
     }
     Waiting.until(
         () ->
@@ -86,7 +86,7 @@ final class Redis implements AutoCloseable {
   }
 
   RedisServer server() {
-    return nodes.get(0);
+    return nodes.getFirst();
   }
 
   int port() {

@@ -46,6 +46,6 @@ public class DemoGateway {
   /** Gives the stock limiter one bucket for each route. Window Limit needs no such bean. */
   @Bean
   KeyResolver allCallersTogether() {
-    return exchange -> Mono.just("all");
+    return _ -> Mono.just("all");
   }
 }

@@ -64,7 +64,7 @@ final class LoadController {
     }
     List<Load.Send> sends = load.sends();
     return Flux.fromIterable(sends)
-        .flatMap(send -> Mono.delay(send.after()).flatMap(due -> post(send, stock)), sends.size())
+        .flatMap(send -> Mono.delay(send.after()).flatMap(_ -> post(send, stock)), sends.size())
         .reduce(Result::plus)
         .timeout(LONGEST_RUN)
         .doOnTerminate(() -> running.remove(run))

@@ -1,7 +1,7 @@
 package dev.windowlimit.demo;
 
 import java.util.LinkedHashMap;
-import java.util.Map;
+import java.util.SequencedMap;
 import java.util.concurrent.TimeUnit;
 
 /** One lane as its callers see it: what they offer, how long they wait, and what is refused. */
@@ -24,7 +24,7 @@ final class Traffic {
   }
 
   private final LastSecond offered = new LastSecond();
-  private final Map<Object, Waiting> oldestFirst = new LinkedHashMap<>();
+  private final SequencedMap<Object, Waiting> oldestFirst = new LinkedHashMap<>();
   private long longestWaitMillis;
   private long refused;
 
@@ -43,7 +43,7 @@ final class Traffic {
 
   synchronized Report report(long nowNanos) {
     int backlog = oldestFirst.values().stream().mapToInt(Waiting::messages).sum();
-    long waitMillis = backlog == 0 ? 0 : oldestFirst.values().iterator().next().millis(nowNanos);
+    long waitMillis = backlog == 0 ? 0 : oldestFirst.firstEntry().getValue().millis(nowNanos);
     return new Report(offered.count(nowNanos), backlog, waitMillis, longestWaitMillis, refused);
   }
 }

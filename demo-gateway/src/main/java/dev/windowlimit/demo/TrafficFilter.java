@@ -27,7 +27,7 @@ import reactor.core.publisher.SignalType;
 final class TrafficFilter implements GlobalFilter, Ordered {
 
   private final Map<Lane, Traffic> lanes =
-      Lane.ALL.stream().collect(toMap(lane -> lane, lane -> new Traffic()));
+      Lane.ALL.stream().collect(toMap(lane -> lane, _ -> new Traffic()));
 
   Traffic traffic(Lane lane) {
     return requireNonNull(lanes.get(lane));

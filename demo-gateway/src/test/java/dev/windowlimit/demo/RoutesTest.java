@@ -133,7 +133,7 @@ class RoutesTest {
   }
 
   private HttpResponse<String> post(String path, String body) {
-    return postAtOnce(1, path, body).get(0);
+    return postAtOnce(1, path, body).getFirst();
   }
 
   private List<HttpResponse<String>> postAtOnce(int times, String path, String body) {

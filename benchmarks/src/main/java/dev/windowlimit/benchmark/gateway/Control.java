@@ -43,11 +43,11 @@ public final class Control {
         Start.class,
         order -> running.add(new Callers(decisions(order.work()), order.callers())));
     on("/stop", Duration.class, patience -> running.remove().stop(patience));
-    on("/heap", String.class, none -> liveHeapBytes());
+    on("/heap", String.class, _ -> liveHeapBytes());
     on(
         "/jit",
         String.class,
-        none -> ManagementFactory.getCompilationMXBean().getTotalCompilationTime());
+        _ -> ManagementFactory.getCompilationMXBean().getTotalCompilationTime());
     server.start();
   }
 

@@ -27,7 +27,7 @@ final class Filters {
     @Override
     public GatewayFilter apply(Arguments arguments) {
       Decision decision =
-          peers.getObject().decisions(arguments.contender(), arguments.rule()).get(0);
+          peers.getObject().decisions(arguments.contender(), arguments.rule()).getFirst();
       return (exchange, chain) ->
           decision
               .ask()
@@ -46,7 +46,7 @@ final class Filters {
   static final class Hold extends AbstractGatewayFilterFactory<Object> {
     @Override
     public GatewayFilter apply(Object none) {
-      return (exchange, chain) ->
+      return (exchange, _) ->
           exchange.getRequest().getBody().doOnNext(DataBufferUtils::release).then(Mono.never());
     }
   }

@@ -21,6 +21,6 @@ public class MeasuredGateway {
   @Bean
   KeyResolver oneKey() {
     Mono<String> key = Mono.just("all");
-    return exchange -> key;
+    return _ -> key;
   }
 }

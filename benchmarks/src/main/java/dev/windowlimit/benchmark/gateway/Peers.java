@@ -214,6 +214,6 @@ final class Peers {
         .flatMap(passed ->
             passed || pollsLeft == 0
                 ? Mono.just(passed)
-                : Mono.delay(POLL).flatMap(tick -> poll(attempt, pollsLeft - 1)));
+                : Mono.delay(POLL).flatMap(_ -> poll(attempt, pollsLeft - 1)));
   }
 }
