@@ -17,6 +17,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -324,6 +326,15 @@ class PropertiesTest {
             + (" overrides: " + yaml + " }"),
         SMS + "limits.a." + problem,
         remedy);
+  }
+
+  @Test
+  void refusesMoreCapsThanAHistoryCanTellApart() {
+    String caps =
+        IntStream.range(0, 16)
+            .mapToObj(i -> "c" + i + ": { rate: 1/1m, per: recipient }")
+            .collect(Collectors.joining(", "));
+    assertRefused(SMS + "limits: { " + caps + " }", SMS + "limits has 16", "can have 15");
   }
 
   private static void assertRefused(String yaml, String problem, String remedy) {

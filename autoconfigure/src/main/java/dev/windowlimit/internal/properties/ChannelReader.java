@@ -7,6 +7,7 @@ import dev.windowlimit.internal.model.BackOffRule;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.Limit;
 import dev.windowlimit.internal.model.SelectorSyntax;
+import dev.windowlimit.internal.model.Store;
 import dev.windowlimit.internal.properties.WindowLimitProperties.BackOffProperties;
 import dev.windowlimit.internal.properties.WindowLimitProperties.ChannelProperties;
 import dev.windowlimit.policy.Rate;
@@ -54,6 +55,13 @@ final class ChannelReader {
     for (var limit : written.limits().entrySet()) {
       String key = limit.getKey();
       limits.add(new LimitReader(section.under("limits").under(key), limit.getValue()).read(key));
+    }
+    long caps = limits.stream().filter(Limit::capsRecipients).count();
+    if (caps > Store.MOST_LIMITS) {
+      throw section.mistake(
+          "limits",
+          "has " + caps + " with per: recipient",
+          "A channel can have " + Store.MOST_LIMITS + " of those. Remove some.");
     }
     List<BackOffRule> rules = new ArrayList<>();
     for (BackOffProperties rule : written.backOff()) {

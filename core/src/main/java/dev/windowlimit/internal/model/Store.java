@@ -21,6 +21,6 @@ public record Store(String id, boolean capsRecipients) {
 
   /** More hashes make each smaller, and a call dearer. A change needs a new format version. */
   public int shards() {
-    return capsRecipients ? 256 : 64;
+    return capsRecipients ? 128 : 64;
   }
 }

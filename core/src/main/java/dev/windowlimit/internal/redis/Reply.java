@@ -61,7 +61,7 @@ public record Reply(
     }
   }
 
-  /** Has the fullest of the ask's per windows, if there are any. */
+  /** Has the fullest of the ask's per windows, if there are any and the reply is no replay. */
   public record Granted(@Nullable Tightest tightest) implements Verdict {}
 
   /**

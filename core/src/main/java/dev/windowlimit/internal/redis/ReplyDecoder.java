@@ -9,6 +9,7 @@ import dev.windowlimit.internal.model.Rule;
 import dev.windowlimit.internal.redis.Occupancy.Entry;
 import dev.windowlimit.policy.Priority;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
@@ -20,10 +21,10 @@ import java.util.Set;
 /** Reads the script's reply to one call. docs/formats.md has the layouts. */
 final class ReplyDecoder {
 
-  /** Of a history's entry: its time has 7 bytes, its limits 2 and its amount 5. */
-  private static final int HISTORY_ENTRY_BYTES = 14;
-
-  private static final long AMOUNT_BITS = (1L << 40) - 1;
+  // The fields of a history's entry.
+  private static final int TIME_BYTES = 7;
+  private static final int LIMITS_BYTES = 2;
+  private static final int AMOUNT_BYTES = 5;
 
   final Reply reply;
 
@@ -129,14 +130,14 @@ final class ReplyDecoder {
     Rule rule = asked.rules.get(in.getInt());
     long paceAt = number(in);
     long granted = number(in);
-    ByteBuffer newestFirst = string(in);
-    List<Entry> entries = new ArrayList<>();
-    for (int end = newestFirst.limit(); end > 0; end -= HISTORY_ENTRY_BYTES) {
-      long time = newestFirst.getLong(end - HISTORY_ENTRY_BYTES) >>> Byte.SIZE;
-      entries.add(new Entry(time, newestFirst.getLong(end - Long.BYTES) & AMOUNT_BITS));
-    }
+    Deque<Entry> entries = new ArrayDeque<>();
     if (granted > 0) {
       entries.add(new Entry(moment.scriptMicros(), granted));
+    }
+    for (ByteBuffer newestFirst = string(in); newestFirst.hasRemaining(); ) {
+      long time = whole(newestFirst, TIME_BYTES);
+      whole(newestFirst, LIMITS_BYTES);
+      entries.addFirst(new Entry(time, whole(newestFirst, AMOUNT_BYTES)));
     }
     return new Occupancy(rule, periodEndOf(rule), moment, entries, 0, paceAt);
   }
@@ -166,13 +167,13 @@ final class ReplyDecoder {
     if (!outcome.hasRemaining() || outcome.get() == 0) {
       return Reply.Verdict.DENIED;
     }
-    if (ask.windows().isEmpty()) {
+    if (ask.windows().isEmpty() || !in.hasRemaining()) {
       return Reply.Verdict.GRANTED;
     }
-    long cost = ask.windows().get(outcome.getInt()).cost();
-    Rule rule = asked.rules.get(outcome.getInt());
-    long used = number(outcome);
-    long freeAt = rule.freeAtMicros(number(outcome), periodEndOf(rule));
+    long cost = ask.windows().get(in.getInt()).cost();
+    Rule rule = asked.rules.get(in.getInt());
+    long used = whole(in, AMOUNT_BYTES);
+    long freeAt = rule.freeAtMicros(whole(in, TIME_BYTES), periodEndOf(rule));
     return new Reply.Granted(new Reply.Tightest(rule, cost, used, moment.toLocal(freeAt)));
   }
 
@@ -199,6 +200,14 @@ final class ReplyDecoder {
 
   private static Amount amount(ByteBuffer in) {
     return new Amount(number(in), number(in));
+  }
+
+  private static long whole(ByteBuffer in, int bytes) {
+    long value = 0;
+    for (int i = 0; i < bytes; i++) {
+      value = value << Byte.SIZE | Byte.toUnsignedInt(in.get());
+    }
+    return value;
   }
 
   private static long number(ByteBuffer in) {

@@ -118,7 +118,7 @@ class ScriptTest {
     assertThat(first.replayed()).isFalse();
     assertThat(again.replayed()).isTrue();
     assertThat(again.grant()).isEqualTo(first.grant());
-    assertThat(again.verdicts()).isEqualTo(first.verdicts());
+    assertThat(again.verdicts()).extracting(Reply.Verdict::granted).containsExactly(true, false);
     assertThat(again.shared().get(0).usedAt(50 * MS)).isEqualTo(5);
     assertThat(gateway.ask(2, alice).ask(2, alice).verdictsAt(60 * MS))
         .containsExactly(true, false);

@@ -127,7 +127,7 @@ enum ContentEncoding {
     return new BrotliInputStream(in);
   }
 
-  /** Java 17 recurses for each empty gzip member, so a long run of them would burst the stack. */
+  /** The JDK recurses for each empty gzip member, so a long run of them would burst the stack. */
   private static final class Members extends GZIPInputStream {
 
     private static final int MOST_EMPTY_IN_A_ROW = 100;

@@ -8,13 +8,13 @@ local function decide(call, channel, queues, shared, per, losses)
   local text, at, now = call.asks, 1, channel.now
   local open = now >= max(channel.pausedUntil, channel.closedUntil)
   local queue = call.queueSummary ~= '' and readQueue(call.queueSummary, now)
-  local verdicts, grantedMessages, granted, grantIsOpen = {}, 0, 0, false
+  local verdicts, asked, grantedMessages, granted, grantIsOpen = {}, 0, 0, 0, false
   while at < #text do
     local priority, eligible, waits, queued, watched, age, messages, runs, rest = decode(ASK, text, at)
-    local arrival, fits, verdict = now - age, open and eligible == 1, DENIED
+    local arrival, fits = now - age, open and eligible == 1
     if runs > 0 then
       local hasRoom
-      hasRoom, rest = per.check(#verdicts, text, rest, runs, priority)
+      hasRoom, rest = per.check(asked, text, rest, runs, priority)
       fits = fits and hasRoom
     end
     if fits and shared[1] and not chargeSharedWindows(shared, queues, priority, arrival, messages, now) then
@@ -22,8 +22,11 @@ local function decide(call, channel, queues, shared, per, losses)
       fits, open = false, waits == 0
     end
     if fits then
-      verdict, grantIsOpen = runs > 0 and per.charge(arrival) or GRANTED, grantIsOpen or runs > 0
       grantedMessages, granted = grantedMessages + messages, granted + 1
+    end
+    if runs > 0 and fits then
+      per.charge(arrival)
+      grantIsOpen = true
     end
     if runs > 0 and (watched == 1 or not fits) then
       per.show()
@@ -31,7 +34,7 @@ local function decide(call, channel, queues, shared, per, losses)
     if queued == 1 then
       noteVerdict(queue[priority], age, messages, fits)
     end
-    verdicts[#verdicts + 1], at = verdict, rest
+    verdicts[asked + 1], asked, at = fits and GRANTED or DENIED, asked + 1, rest
   end
   call.held = plus(call.held, grantedMessages, granted)
   if queue then
@@ -41,6 +44,6 @@ local function decide(call, channel, queues, shared, per, losses)
     call.openGrants = call.openGrants .. encode(NUMBER, now)
   end
   local messages, requests, moreMessages, moreRequests =
-    prefetch(call, shared, open and granted == #verdicts and not queues[1])
+    prefetch(call, shared, open and granted == asked and not queues[1])
   return encode(OUTCOME, now, messages, requests, moreMessages, moreRequests, losses, concat(verdicts))
 end

@@ -27,12 +27,13 @@ local function main()
   learnLag(call, channel)
   settleSharedWindows(shared, call, channel, gateways)
   if earlierOutcome then
-    return replyTo(call, channel, gateways, rules, shared, stores, nil, earlierOutcome, true)
+    return replyTo(call, channel, gateways, rules, shared, stores, earlierOutcome, true)
   end
   local per = #rules > #shared and settlePerWindows(call, channel, rules, stores, gateways.openGrants)
 
   -- Decide.
   local outcome = decide(call, channel, gateways.queues, shared, per, losses)
+  local perReply = per and per.reply() or ''
 
   -- Write. Nothing was written so far, so a call takes effect whole or not at all.
   writeChannel(call, channel, gatewayRecord(call, channel, outcome))
@@ -46,7 +47,7 @@ local function main()
   end
 
   -- Reply.
-  return replyTo(call, channel, gateways, rules, shared, stores, per, outcome, false)
+  return replyTo(call, channel, gateways, rules, shared, stores, outcome, false) .. perReply
 end
 
 return main()

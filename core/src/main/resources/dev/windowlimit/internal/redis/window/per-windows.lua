@@ -12,7 +12,7 @@ local function readKinds(call, rules, at)
       local rule = rules[number]
       rule.number, rule.kinds = number, rule.kinds or {}
       rule.kinds[#rule.kinds + 1] = kind
-      kind[k], kind.limits, kind.store = rule, kind.limits + rule.bit, rule.store
+      kind[k], kind.limits, kind.isCap = rule, kind.limits + rule.bit, rule.store.capsRecipients
     end
     kinds[i], at = kind, at + 4 * length + 4
   end
@@ -37,7 +37,7 @@ local function correct(call, channel, kinds, histories, changed)
       end
       histories[h], changed[h] = history, true
     end
-    if sent == 0 and not kind.store.capsRecipients then
+    if sent == 0 and not kind.isCap then
       channel.freedAt = channel.now
     end
     at = rest
@@ -82,30 +82,41 @@ local function settlePerWindows(call, channel, rules, stores, openGrants)
   local leastRoom, tightest, tightestRule, tightestUsed, tightestSince
 
   -- A caller's store has one limit, so its window is all that is left of the history once trimmed.
-  local usedOf, oldestOf, paceOf, pacedTo, callerViews = {}, {}, {}, {}, {}
-  local function checkCaller(h, rule, capacity, amount, ordinal)
-    local used = usedOf[h]
-    if not used then
-      local view, oldest = trim(histories[h], rule)
-      histories[h] = view
-      if oldKey then
-        view, oldest = trim(viewOf(h, rule), rule)
-      end
-      local total, paceAt, first = readHeader(view)
-      used, usedOf[h], oldestOf[h], callerViews[h] = total, total, oldest or now, view
-      if rule.intervalMicros > 0 then
-        -- As in a shared window, a slot that a slower rate has set is brought forward.
-        local newest = total > 0 and decode(ENTRY_TIME, view, first) or 0
-        paceOf[h] = min(paceAt, newest + total * rule.intervalMicros)
-      end
-    elseif oldKey then
-      oldKey = oldKey + 1
+  local settled, paceOf, pacedTo = {}, {}, {}
+  local function settleCaller(h, rule)
+    local view, oldest = trim(histories[h], rule)
+    histories[h] = view
+    if oldKey then
+      view, oldest = trim(viewOf(h, rule), rule)
     end
-    used = used + addedTo(h, rule)
-    local room = (capacity - used) / amount
+    local total, paceAt, first = readHeader(view)
+    if rule.intervalMicros > 0 then
+      -- As in a shared window, a slot that a slower rate has set is brought forward.
+      local newest = total > 0 and decode(ENTRY_TIME, view, first) or 0
+      paceOf[h] = min(paceAt, newest + total * rule.intervalMicros)
+    end
+    settled[h] = { total, oldest or now, view }
+    return settled[h]
+  end
+
+  local function checkCaller(h, kind, priority, amount, ordinal)
+    local history, rule = histories[h], kind[1]
+    local size = #history
+    local used = size / ENTRY_SIZE
+    local since = size > 0 and decode(ENTRY_TIME, history, size - ENTRY_SIZE + 1) or now
+    local plain = size % ENTRY_SIZE == 0 and since > rule.liveFrom and rule.intervalMicros == 0
+    if not plain or oldKey or settled[h] then
+      if oldKey and settled[h] then
+        oldKey = oldKey + 1
+      end
+      local window = settled[h] or settleCaller(h, rule)
+      used, since = window[1], window[2]
+    end
+    used = used + (kind.added[h] or 0)
+    local room = ((priority == 0 and rule.limit or rule.unreserved) - used) / amount
     if room < leastRoom then
       leastRoom, tightest, tightestRule = room, ordinal, rule
-      tightestUsed, tightestSince = used + amount, oldestOf[h]
+      tightestUsed, tightestSince = used + amount, since
     end
     return room >= 1 and (paceOf[h] or 0) <= now
   end
@@ -172,14 +183,12 @@ local function settlePerWindows(call, channel, rules, stores, openGrants)
       local number, amount, from, to, rest = decode(RUN, text, at)
       local kind = kinds[number]
       runs[i - 3], runs[i - 2], runs[i - 1], runs[i] = kind, amount, from, to
-      for k = 1, #kind do
-        local rule = kind[k]
-        local capacity = priority == 0 and rule.limit or rule.unreserved
-        if kind.store.capsRecipients then
-          checkCap(from, to, rule, capacity, amount, ordinal)
-        else
-          fits = checkCaller(from, rule, capacity, amount, ordinal) and fits
+      if kind.isCap then
+        for k = 1, #kind do
+          checkCap(from, to, kind[k], priority == 0 and kind[k].limit or kind[k].unreserved, amount, ordinal)
         end
+      else
+        fits = checkCaller(from, kind, priority, amount, ordinal) and fits
       end
       ordinal, at = ordinal + to - from + 1, rest
     end
@@ -189,9 +198,9 @@ local function settlePerWindows(call, channel, rules, stores, openGrants)
     return fits and not capped, at
   end
 
-  -- Charges the ask that was checked last, and returns its verdict.
+  -- Charges the ask that was checked last, and notes its fullest window for the reply.
+  local fullest, fullestSize = {}, 0
   local function charge(arrival)
-    local PER_VERDICT = '>BI4I4dd'
     for i = 4, 4 * runCount, 4 do
       local kind, amount, from = runs[i - 3], runs[i - 2], runs[i - 1]
       local added = kind.added
@@ -203,7 +212,9 @@ local function settlePerWindows(call, channel, rules, stores, openGrants)
         pacedTo[from] = paceOf[from]
       end
     end
-    return encode(PER_VERDICT, 1, tightest, tightestRule.number, tightestUsed, tightestSince)
+    local at = fullestSize
+    fullest[at + 1], fullest[at + 2] = tightest, tightestRule.number
+    fullest[at + 3], fullest[at + 4], fullestSize = tightestUsed, tightestSince, at + 4
   end
 
   -- Has the reply show the callers' windows of that ask.
@@ -211,25 +222,43 @@ local function settlePerWindows(call, channel, rules, stores, openGrants)
   local function show()
     for i = 4, 4 * runCount, 4 do
       local kind = runs[i - 3]
-      if not kind.store.capsRecipients then
+      if not kind.isCap then
         shown[runs[i - 1]] = kind[1]
       end
     end
   end
 
+  local function reply()
+    local FULLEST, SHOWN_WINDOW = 'I4I4I5I7', '>I4I4ddI4c0'
+    local parts = {
+      encode('>' .. string.rep(FULLEST, fullestSize / 4), unpack(fullest)),
+      encode('>I4', #cappedAsks), concat(cappedAsks),
+    }
+    for h, rule in pairs(shown) do
+      local view = settled[h] and settled[h][3] or histories[h]
+      local entries = sub(view, (select(3, readHeader(view))))
+      parts[#parts + 1] =
+        encode(SHOWN_WINDOW, h, rule.number, paceOf[h] or 0, addedTo(h, rule), #entries, entries)
+    end
+    return concat(parts)
+  end
+
   local function write()
     for i = 1, #kinds do
-      local kind = kinds[i]
-      local single, isCap = encode(ENTRY, now, kind.limits, 1), kind.store.capsRecipients
+      local kind, rule = kinds[i], kinds[i][1]
+      local single, isCap = encode(ENTRY, now, kind.limits, 1), kind.isCap
+      -- A caller's history is already trimmed, and no entry this old can be joined to a new one.
+      local apartUntil = not isCap and rule.periodEnd == 0 and now - rule.tickMicros
       local before, beforeAmount, after
       for h, amount in pairs(kind.added) do
         local history = histories[h]
         local size = #history
-        if amount == 1 and size < LONG_HISTORY and size % ENTRY_SIZE == 0 and not pacedTo[h] then
+        if amount == 1 and size % ENTRY_SIZE == 0 and not pacedTo[h]
+          and (size < LONG_HISTORY or apartUntil and decode(ENTRY_TIME, history) <= apartUntil) then
           histories[h] = single .. history
         else
           if history ~= before or amount ~= beforeAmount or pacedTo[h] then
-            local kept = isCap and size >= LONG_HISTORY and trim(history, kind.store) or history
+            local kept = isCap and size >= LONG_HISTORY and trim(history, rule.store) or history
             before, beforeAmount = history, amount
             after = insert(kept, kind, kind.limits, now, amount, pacedTo[h])
           end
@@ -240,17 +269,5 @@ local function settlePerWindows(call, channel, rules, stores, openGrants)
     writeHistories(changed)
   end
 
-  local function reply()
-    local SHOWN_WINDOW = '>I4I4ddI4c0'
-    local parts = { encode('>I4', #cappedAsks), concat(cappedAsks) }
-    for h, rule in pairs(shown) do
-      local _, _, first = readHeader(callerViews[h])
-      local entries = sub(callerViews[h], first)
-      parts[#parts + 1] =
-        encode(SHOWN_WINDOW, h, rule.number, paceOf[h] or 0, addedTo(h, rule), #entries, entries)
-    end
-    return concat(parts)
-  end
-
-  return { check = check, charge = charge, show = show, write = write, reply = reply }
+  return { check = check, charge = charge, show = show, reply = reply, write = write }
 end

@@ -1,6 +1,6 @@
 -- The reply, as one string.
 
-local function replyTo(call, channel, gateways, rules, shared, stores, per, outcome, replayed)
+local function replyTo(call, channel, gateways, rules, shared, stores, outcome, replayed)
   local REPLY_HEADER, OTHER_QUEUE, SHARED_WINDOW = '>BBBddddddddddddI4c0I4c0I4c0I4', '>dI4c0', '>ddI4c0'
   local held = plus(call.held, gateways.othersHeld.messages, gateways.othersHeld.requests)
   local silent, prefetched = gateways.silent, gateways.othersPrefetched
@@ -28,9 +28,6 @@ local function replyTo(call, channel, gateways, rules, shared, stores, per, outc
       local oldest = window.head and decode(NUMBER, window.head) or 0
       reply[#reply + 1] = encode(SHARED_WINDOW, window.paceAt, oldest, #window.tail, concat(window.tail))
     end
-  end
-  if per then
-    reply[#reply + 1] = per.reply()
   end
   return concat(reply)
 end

@@ -101,7 +101,7 @@ local function loadHistories(call, channel, stores, at, openGrants)
   end
 
   return histories, function(changed)
-    local first, changes = 1, {}
+    local LONG_VALUE, first, changes = string.rep('-', 65), 1, {}
     for shard = 1, shardCount do
       local store, last, size = stores[shards[2 * shard - 1]], first + shards[2 * shard] - 1, 0
       for i = first, last do
@@ -111,6 +111,10 @@ local function loadHistories(call, channel, stores, at, openGrants)
         end
       end
       if size > 0 then
+        -- Redis searches a hash of up to 512 short values one by one. A long value stops that.
+        if store.count > 16 * store.shards and store.count < 600 * store.shards then
+          changes[size + 1], changes[size + 2], size = '', LONG_VALUE, size + 2
+        end
         local key = stores.key + 2 * shard - 1 + store.side
         store.count = store.count + redis.call('HSET', KEYS[key], unpack(changes, 1, size))
         store.writtenAt = now
