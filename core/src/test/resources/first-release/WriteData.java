@@ -31,7 +31,8 @@ class WriteData {
   @Test
   void shared() throws IOException {
     Gateway gateway =
-        start(named("hour", "100/1h").build(), named("day", "150/1d").zone("Asia/Shanghai").build());
+        start(
+            named("hour", "100/1h").build(), named("day", "150/1d").zone("Asia/Shanghai").build());
     gateway.send(60);
     world.runUntil(20 * MINUTE);
     gateway.send(25);
@@ -51,7 +52,8 @@ class WriteData {
 
   @Test
   void callers() throws IOException {
-    Gateway gateway = start(named("system", "5/1m").per(SYSTEM).override("billing", "20/1h").build());
+    Gateway gateway =
+        start(named("system", "5/1m").per(SYSTEM).override("billing", "20/1h").build());
     gateway.send(AT_ONCE, Demand.of(3).per(SYSTEM, "shop"));
     gateway.send(AT_ONCE, Demand.of(18).per(SYSTEM, "billing"));
     save("callers");

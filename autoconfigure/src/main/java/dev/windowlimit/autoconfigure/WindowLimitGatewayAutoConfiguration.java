@@ -5,6 +5,7 @@ import dev.windowlimit.internal.body.BodyReader;
 import dev.windowlimit.internal.engine.ChannelRegistry;
 import dev.windowlimit.internal.filter.AnswerWriter;
 import dev.windowlimit.internal.filter.AttemptGate;
+import dev.windowlimit.internal.filter.CachedBodyGuard;
 import dev.windowlimit.internal.filter.LimitedRoute;
 import dev.windowlimit.internal.filter.LiveRoutes;
 import dev.windowlimit.internal.filter.SendObserver;
@@ -43,15 +44,20 @@ public final class WindowLimitGatewayAutoConfiguration {
 
   @Configuration(proxyBeanMethods = false)
   @ConditionalOnBean({GatewayProperties.class, ChannelRegistry.class})
-  @Import({AttemptGate.class, AnswerWriter.class, SendObserver.class, ConfigurationGuard.class})
+  @Import({
+    CachedBodyGuard.class,
+    AttemptGate.class,
+    AnswerWriter.class,
+    SendObserver.class,
+    ConfigurationGuard.class
+  })
   static final class Limiting {
 
     @Bean
     WindowLimitGatewayFilterFactory windowLimitGatewayFilterFactory(
         ChannelRegistry registry, LiveRoutes routes, NamedChannels channels, BeanFactory beans) {
       GlobalSettings settings = channels.running();
-      BodyReader bodies =
-          new BodyReader(settings.maxBodySize(), settings.maxQueuedBytes(), settings.bodyTimeout());
+      BodyReader bodies = new BodyReader(settings.maxBodySize(), settings.bodyTimeout());
       return new WindowLimitGatewayFilterFactory(
           new LimitedRoute.Context(
               registry,

@@ -25,7 +25,7 @@ class MetadataTest {
         .hasSameSizeAs(WindowLimitProperties.class.getRecordComponents())
         .allSatisfy(property -> assertThat(property.get("description")).isNotBlank())
         .filteredOn(property -> property.containsKey("defaultValue"))
-        .hasSize(7)
+        .hasSize(6)
         .allSatisfy(property ->
             assertThat(manual)
                 .contains(

@@ -21,12 +21,12 @@ final class ChannelReport {
   static CompletableFuture<Map<String, Object>> read(ChannelLimiter limiter) {
     return limiter
         .status()
-        .thenApply(ChannelReport::of)
+        .thenApply(status -> of(limiter, status))
         .exceptionally(away -> common(limiter.channel(), Map.of(), limiter.queued(), false));
   }
 
-  static Map<String, Object> of(ChannelStatus status) {
-    Map<String, Object> report = common(status.channel(), status.used(), status.queuedHere(), true);
+  static Map<String, Object> of(ChannelLimiter limiter, ChannelStatus status) {
+    Map<String, Object> report = common(status.channel(), status.used(), limiter.queued(), true);
     report.put(
         "backlog",
         Map.of("messages", status.backlog().messages(), "requests", status.backlog().requests()));

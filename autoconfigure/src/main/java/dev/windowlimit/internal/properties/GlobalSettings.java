@@ -28,14 +28,10 @@ public record GlobalSettings(
 
   static final Section SECTION = new Section(WindowLimitProperties.PREFIX + ".");
 
+  private static final long MOST_QUEUED_BYTES_BY_DEFAULT = 128 << 20;
+
   static GlobalSettings read(WindowLimitProperties written) {
     long maxBodySize = SECTION.read("max-body-size", written.maxBodySize(), text -> bytes(text, 1));
-    long maxQueuedBytes =
-        SECTION.read("max-queued-bytes", written.maxQueuedBytes(), text -> bytes(text, 1024));
-    if (maxQueuedBytes < maxBodySize) {
-      String remedy = "Make it at least max-body-size, which is " + written.maxBodySize() + ".";
-      throw SECTION.wrong("max-queued-bytes", written.maxQueuedBytes(), remedy);
-    }
     long maxRecipients =
         SECTION.read(
             "max-recipients",
@@ -48,8 +44,21 @@ public record GlobalSettings(
         SECTION.read("redis-timeout", written.redisTimeout(), text -> timeout(text, 1)),
         SECTION.read("body-timeout", written.bodyTimeout(), text -> timeout(text, 60)),
         (int) maxBodySize,
-        maxQueuedBytes,
+        maxQueuedBytes(written, maxBodySize, Runtime.getRuntime().maxMemory()),
         (int) maxRecipients);
+  }
+
+  static long maxQueuedBytes(WindowLimitProperties written, long maxBodySize, long heap) {
+    String text = written.maxQueuedBytes();
+    if (text == null) {
+      return Math.max(maxBodySize, Math.min(MOST_QUEUED_BYTES_BY_DEFAULT, heap / 4));
+    }
+    long bytes = SECTION.read("max-queued-bytes", text, size -> bytes(size, 1024));
+    if (bytes < maxBodySize) {
+      String remedy = "Make it at least max-body-size, which is " + written.maxBodySize() + ".";
+      throw SECTION.wrong("max-queued-bytes", text, remedy);
+    }
+    return bytes;
   }
 
   /** The keys whose values are not the same in both. */

@@ -20,7 +20,8 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param redisTimeout Time after which an unanswered Redis call is a failure. Needs a restart.
  * @param bodyTimeout Time in which a request's body must arrive, or it gets 408. Needs a restart.
  * @param maxBodySize Largest request body, before and after inflating. Needs a restart.
- * @param maxQueuedBytes Most bytes of request bodies that one gateway holds. Needs a restart.
+ * @param maxQueuedBytes Most heap that request bodies and waiting requests hold. By default a
+ *     quarter of the heap, up to 128MB. Needs a restart.
  * @param maxRecipients Most recipients in one request under a recipient cap. Needs a restart.
  * @param channels What each provider allows, by a name of lower-case letters, digits and dashes.
  */
@@ -32,7 +33,7 @@ public record WindowLimitProperties(
     @DefaultValue("250ms") String redisTimeout,
     @DefaultValue("10s") String bodyTimeout,
     @DefaultValue("2MB") String maxBodySize,
-    @DefaultValue("128MB") String maxQueuedBytes,
+    @Nullable String maxQueuedBytes,
     @DefaultValue("10000") String maxRecipients,
     @DefaultValue Map<String, ChannelProperties> channels) {
 

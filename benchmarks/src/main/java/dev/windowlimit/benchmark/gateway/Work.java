@@ -8,6 +8,7 @@ import dev.windowlimit.internal.body.Body;
 import dev.windowlimit.internal.body.BodyReader;
 import dev.windowlimit.internal.count.Counting;
 import dev.windowlimit.internal.count.DemandReader;
+import dev.windowlimit.internal.engine.ByteBudget;
 import dev.windowlimit.internal.model.SelectorSyntax;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Priority;
@@ -112,8 +113,8 @@ public sealed interface Work {
           MockServerWebExchange.from(
               MockServerHttpRequest.post("/").body(Phones.json(Phones.from(0, recipients))));
       Body body =
-          new BodyReader(maxBytes, maxBytes, Duration.ofMinutes(1))
-              .read(exchange, Priority.NORMAL)
+          new BodyReader(maxBytes, Duration.ofMinutes(1))
+              .read(exchange, new ByteBudget(maxBytes).share(Priority.NORMAL))
               .blockOptional()
               .orElseThrow();
       Counting counting =
@@ -130,8 +131,8 @@ public sealed interface Work {
               name -> beans.getBean(name, KeyResolver.class),
               maxBytes,
               keep ? recipients : 0);
-      return List.of(
-          () -> reader.read(exchange, body).map(found -> found.messages() == recipients));
+      return List.of(() ->
+          reader.read(exchange, body, work -> work).map(found -> found.messages() == recipients));
     }
   }
 

@@ -2,15 +2,16 @@ package dev.windowlimit.internal.engine;
 
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Sender;
+import java.util.function.LongSupplier;
 
 /**
  * A request that has come to a channel, and the heap that it holds if it has to wait.
  *
  * @param atMicros when its max-wait began
- * @param callerBytes what its caller keeps for it, such as an exchange and a connection
+ * @param callerBytes what its caller keeps for it, such as an exchange; asked only if it waits
  * @param paidBytes what it has taken from the budget already, for its body
  */
-public record Arrival(Sender sender, long atMicros, long callerBytes, long paidBytes) {
+public record Arrival(Sender sender, long atMicros, LongSupplier callerBytes, long paidBytes) {
 
   /** A waiter, its place in the queue's lists, and the subscribers that lead to it. */
   private static final int WAITER_BYTES = 1024;
@@ -23,7 +24,7 @@ public record Arrival(Sender sender, long atMicros, long callerBytes, long paidB
 
   /** Before it has been counted. */
   long bytes() {
-    return WAITER_BYTES + callerBytes;
+    return WAITER_BYTES + callerBytes.getAsLong();
   }
 
   long bytesWith(Demand demand) {

@@ -23,6 +23,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
+import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -46,7 +47,8 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
   private final Keys keys;
   private final ChannelWorker worker;
 
-  // Apart, or those who wait to be counted could leave no bytes for those who have been.
+  // Apart, or the requests at one stage could leave no bytes for their own next stage.
+  private final List<ByteBudget.Share> bodyShares;
   private final List<ByteBudget.Share> choreShares;
   private final List<ByteBudget.Share> waiterShares;
 
@@ -60,6 +62,7 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     this.keys = new Keys(services.keyPrefix(), channel, dryRun);
     this.calculator = calculatorOf(channel);
     this.worker = new ChannelWorker(services, keys, calculator, () -> channel().maxQueued());
+    this.bodyShares = shares(services.budget(), dryRun);
     this.choreShares = shares(services.budget(), dryRun);
     this.waiterShares = shares(services.budget(), dryRun);
   }
@@ -89,14 +92,19 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     return dryRun;
   }
 
+  /** What pays for the bodies of this channel's requests. */
+  public ByteBudget.Share bodyShare(Priority priority) {
+    return bodyShares.get(priority.rank());
+  }
+
   /** Starts a request's max-wait. {@link Arrival} explains the sizes. */
-  public Arrival arrive(Sender sender, long callerBytes, long paidBytes) {
+  public Arrival arrive(Sender sender, LongSupplier callerBytes, long paidBytes) {
     return new Arrival(sender, services.clock().nowMicros(), callerBytes, paidBytes);
   }
 
   /** For a request that comes now, and whose caller holds nothing that the limiter can know of. */
   public Mono<Decision> acquire(Sender sender, Demand demand, Recount recount, Executor resumeOn) {
-    return acquire(arrive(sender, 0, 0), demand, recount, resumeOn);
+    return acquire(arrive(sender, () -> 0, 0), demand, recount, resumeOn);
   }
 
   /**

@@ -1,9 +1,11 @@
 package dev.windowlimit.internal.body;
 
+import dev.windowlimit.internal.engine.ByteBudget;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.core.io.buffer.DataBufferFactory;
 import org.springframework.core.io.buffer.DefaultDataBufferFactory;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
@@ -16,10 +18,10 @@ public final class Body {
 
   private final List<byte[]> chunks;
   private final long size;
-  private final @Nullable ByteBudget budget;
+  private final ByteBudget.@Nullable Share budget;
   private final AtomicBoolean released = new AtomicBoolean();
 
-  Body(List<byte[]> chunks, long size, @Nullable ByteBudget budget) {
+  Body(List<byte[]> chunks, long size, ByteBudget.@Nullable Share budget) {
     this.chunks = chunks;
     this.size = size;
     this.budget = budget;
@@ -39,13 +41,18 @@ public final class Body {
 
   /** The request with these bytes as its body, for any number of subscriptions. */
   public ServerHttpRequest replay(ServerHttpRequest request) {
+    return replay(request, DefaultDataBufferFactory.sharedInstance);
+  }
+
+  /** The same, in buffers of this kind. */
+  public ServerHttpRequest replay(ServerHttpRequest request, DataBufferFactory buffers) {
     if (size == 0) {
       return request;
     }
     return new ServerHttpRequestDecorator(request) {
       @Override
       public Flux<DataBuffer> getBody() {
-        return Flux.fromIterable(chunks).map(DefaultDataBufferFactory.sharedInstance::wrap);
+        return Flux.fromIterable(chunks).map(buffers::wrap);
       }
     };
   }

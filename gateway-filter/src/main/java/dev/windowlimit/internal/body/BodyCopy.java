@@ -1,10 +1,8 @@
 package dev.windowlimit.internal.body;
 
-import dev.windowlimit.policy.Priority;
-import dev.windowlimit.policy.Refusal;
+import dev.windowlimit.internal.engine.ByteBudget;
 import dev.windowlimit.policy.Refusal.Reason;
 import dev.windowlimit.policy.RefusedException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -22,41 +20,34 @@ final class BodyCopy {
   private static final int SMALLEST_CHUNK = 256;
   private static final int LARGEST_CHUNK = 64 * 1024;
   private static final byte[] NO_CHUNK = {};
-  private static final Refusal BUDGET_FULL =
-      Refusal.temporary(
-          Reason.REDUCED_CAPACITY,
-          "The gateway holds as many request bodies as max-queued-bytes allows.",
-          Duration.ofSeconds(1));
 
-  private final ByteBudget budget;
-  private final Priority priority;
-  private final SizeLimit limit;
+  private final ByteBudget.Share budget;
+  private final long paidBefore;
+  private final int maxSize;
   private final long declaredSize;
   private final List<byte[]> chunks = new ArrayList<>(1);
   private byte[] last = NO_CHUNK;
   private int size;
   private int capacity;
 
-  /** The largest body, and the setting that says so. */
-  record SizeLimit(int bytes, String setting) {
-    RefusedException passed() {
-      return new RefusedException(
-          Reason.TOO_LARGE, "The body is larger than " + setting + ", " + bytes + " bytes.");
-    }
+  /** The request may have {@code paidBefore} for another copy. */
+  BodyCopy(ByteBudget.Share budget, long paidBefore, int maxSize, long declaredSize) {
+    this.budget = budget;
+    this.paidBefore = paidBefore;
+    this.maxSize = maxSize;
+    this.declaredSize = declaredSize;
   }
 
-  BodyCopy(ByteBudget budget, Priority priority, SizeLimit limit, long declaredSize) {
-    this.budget = budget;
-    this.priority = priority;
-    this.limit = limit;
-    this.declaredSize = declaredSize;
+  static RefusedException tooLarge(int maxSize) {
+    return new RefusedException(
+        Reason.TOO_LARGE, "The body is larger than max-body-size, " + maxSize + " bytes.");
   }
 
   /** Copies the buffer and leaves it as it was, or throws {@link RefusedException}. */
   void add(DataBuffer buffer) {
     int left = buffer.readableByteCount();
-    if (left > limit.bytes() - size) {
-      throw limit.passed();
+    if (left > maxSize - size) {
+      throw tooLarge(maxSize);
     }
     int start = buffer.readPosition();
     while (left > 0) {
@@ -73,11 +64,11 @@ final class BodyCopy {
   }
 
   private void grow(int waiting) {
-    long toCome = (declaredSize >= size + waiting ? declaredSize : limit.bytes()) - size;
+    long toCome = (declaredSize >= size + waiting ? declaredSize : maxSize) - size;
     int wanted = Math.max(SMALLEST_CHUNK, Math.max(waiting, size));
     int length = (int) Math.min(toCome, Math.min(wanted, LARGEST_CHUNK));
-    if (!budget.take(length, priority)) {
-      throw new RefusedException(BUDGET_FULL);
+    if (!budget.take(length, paidBefore + capacity)) {
+      throw new RefusedException(ByteBudget.FULL);
     }
     capacity += length;
     last = new byte[length];

@@ -1,7 +1,6 @@
 package dev.windowlimit.internal.body;
 
-import dev.windowlimit.internal.body.BodyCopy.SizeLimit;
-import dev.windowlimit.policy.Priority;
+import dev.windowlimit.internal.engine.ByteBudget;
 import dev.windowlimit.policy.RefusedException;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -29,17 +28,13 @@ public final class BodyReader {
 
   private static final Mono<Body> NO_BODY = Mono.just(Body.EMPTY);
 
-  private final SizeLimit limit;
-  private final ByteBudget budget;
+  private static final String READ_AHEAD = BodyReader.class.getName() + ".readAhead";
+
+  private final int maxSize;
   private final Duration timeout;
 
-  /** The held bytes are those of all bodies that have not been released. */
-  public BodyReader(int maxBodySize, long maxHeldBytes, Duration timeout) {
-    this.limit =
-        maxBodySize <= maxHeldBytes
-            ? new SizeLimit(maxBodySize, "max-body-size")
-            : new SizeLimit((int) maxHeldBytes, "max-queued-bytes");
-    this.budget = new ByteBudget(maxHeldBytes, maxBodySize);
+  public BodyReader(int maxBodySize, Duration timeout) {
+    this.maxSize = maxBodySize;
     this.timeout = timeout;
   }
 
@@ -50,17 +45,28 @@ public final class BodyReader {
    * The rest of it is then unread, so the answer should close the connection. An error of the
    * connection itself is passed on as it is.
    */
-  public Mono<Body> read(ServerWebExchange exchange, Priority priority) {
+  public Mono<Body> read(ServerWebExchange exchange, ByteBudget.Share budget) {
     ServerHttpRequest request = exchange.getRequest();
     long declaredSize = declaredSize(request);
     if (declaredSize == 0) {
       return NO_BODY;
     }
-    if (declaredSize > limit.bytes()) {
-      return Mono.error(limit.passed());
+    if (declaredSize > maxSize) {
+      return Mono.error(BodyCopy.tooLarge(maxSize));
     }
-    return Mono.create(sink ->
-        new Drain(new BodyCopy(budget, priority, limit, declaredSize), sink).start(request));
+    long paid = bytesReadAhead(exchange);
+    return Mono.create(
+        sink -> new Drain(new BodyCopy(budget, paid, maxSize, declaredSize), sink).start(request));
+  }
+
+  /** Like {@link #read}, for a copy that the request will hold beside the one that is counted. */
+  public Mono<Body> readAhead(ServerWebExchange exchange, ByteBudget.Share budget) {
+    return read(exchange, budget)
+        .doOnNext(body -> exchange.getAttributes().put(READ_AHEAD, body.size()));
+  }
+
+  public static long bytesReadAhead(ServerWebExchange exchange) {
+    return exchange.getAttributeOrDefault(READ_AHEAD, 0L);
   }
 
   /**
@@ -70,16 +76,19 @@ public final class BodyReader {
    *     forwarding stopped half way. It must release the body. It is not called if a body that is
    *     needed for the outcome is never subscribed to.
    */
-  public ServerHttpRequest watch(ServerHttpRequest request, Consumer<Mono<Body>> whenRead) {
+  public ServerHttpRequest watch(
+      ServerHttpRequest request, ByteBudget.Share budget, Consumer<Mono<Body>> whenRead) {
     long declaredSize = declaredSize(request);
-    if (declaredSize == 0 || declaredSize > limit.bytes()) {
-      whenRead.accept(declaredSize == 0 ? NO_BODY : Mono.error(limit.passed()));
+    if (declaredSize == 0 || declaredSize > maxSize) {
+      whenRead.accept(declaredSize == 0 ? NO_BODY : Mono.error(BodyCopy.tooLarge(maxSize)));
       return request;
     }
     AtomicBoolean copied = new AtomicBoolean();
     Flux<DataBuffer> body =
         Flux.defer(() ->
-            copied.getAndSet(true) ? request.getBody() : copying(request, declaredSize, whenRead));
+            copied.getAndSet(true)
+                ? request.getBody()
+                : copying(request, new BodyCopy(budget, 0, maxSize, declaredSize), whenRead));
     return new ServerHttpRequestDecorator(request) {
       @Override
       public Flux<DataBuffer> getBody() {
@@ -88,16 +97,11 @@ public final class BodyReader {
     };
   }
 
-  /** The bytes of all bodies that are being read or have not been released. */
-  public long heldBytes() {
-    return budget.held();
-  }
-
   private Flux<DataBuffer> copying(
-      ServerHttpRequest request, long declaredSize, Consumer<Mono<Body>> whenRead) {
+      ServerHttpRequest request, BodyCopy copy, Consumer<Mono<Body>> whenRead) {
     Upload upload =
         new Upload(
-            new BodyCopy(budget, Priority.LOW, limit, declaredSize),
+            copy,
             timeout,
             body -> whenRead.accept(Mono.just(body)),
             cause -> whenRead.accept(Mono.error(cause)));

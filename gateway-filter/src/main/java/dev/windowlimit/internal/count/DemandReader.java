@@ -5,23 +5,17 @@ import dev.windowlimit.internal.model.Selector;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.RefusedException;
 import java.util.List;
-import java.util.concurrent.LinkedTransferQueue;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
-import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Scheduler;
-import reactor.core.scheduler.Schedulers;
 
 /** Reads what the requests of one route carry. What it cannot count, it refuses. */
 public final class DemandReader {
 
   private static final Mono<Demand> ONE_MESSAGE = Mono.just(Demand.of(1));
-  private static final Scheduler PARSERS = parsers();
 
   private final Tally.Rules rules;
   private final Sources sources;
@@ -60,27 +54,33 @@ public final class DemandReader {
    * Counts the request, or fails with a {@link RefusedException} that quotes none of its values.
    *
    * <p>The work is done during this call, unless a selector needs the principal or a bean, or the
-   * body is large, compressed or multipart. Such a body's demand arrives on another thread.
+   * body is large, compressed or multipart. Such work is handed to {@code offload}, which runs it
+   * on another thread.
    */
-  public Mono<Demand> read(ServerWebExchange exchange, Body body) {
+  public Mono<Demand> read(
+      ServerWebExchange exchange, Body body, UnaryOperator<Mono<Demand>> offload) {
     if (sources.isEmpty()) {
       return ONE_MESSAGE;
     }
     if (!sources.hasResolvers()) {
-      return count(exchange, body, null);
+      return count(exchange, body, null, offload);
     }
     return Mono.defer(() -> {
       Tally tally = new Tally(rules);
       return sources
           .resolve(exchange, tally.targets())
-          .then(Mono.defer(() -> count(exchange, body, tally)));
+          .then(Mono.defer(() -> count(exchange, body, tally, offload)));
     });
   }
 
-  private Mono<Demand> count(ServerWebExchange exchange, Body body, @Nullable Tally begun) {
+  private Mono<Demand> count(
+      ServerWebExchange exchange,
+      Body body,
+      @Nullable Tally begun,
+      UnaryOperator<Mono<Demand>> offload) {
     return sources.isQuick(exchange.getRequest(), body)
         ? countNow(exchange, body, begun)
-        : Mono.defer(() -> countNow(exchange, body, begun)).subscribeOn(PARSERS);
+        : offload.apply(Mono.defer(() -> countNow(exchange, body, begun)));
   }
 
   private Mono<Demand> countNow(ServerWebExchange exchange, Body body, @Nullable Tally begun) {
@@ -92,21 +92,5 @@ public final class DemandReader {
       // Not only refusals: the caller releases the body when this Mono ends.
       return Mono.error(failure);
     }
-  }
-
-  /**
-   * One thread for each core bounds the memory of inflated bodies, which Reactor's elastic pool
-   * would not; its parallel pool runs timers that must not be late. The threads are started ahead
-   * and the queue has no lock, so that handing over a body never blocks an event loop.
-   */
-  private static Scheduler parsers() {
-    CustomizableThreadFactory threads = new CustomizableThreadFactory("window-limit-parser-");
-    threads.setDaemon(true);
-    int cores = Runtime.getRuntime().availableProcessors();
-    ThreadPoolExecutor pool =
-        new ThreadPoolExecutor(
-            cores, cores, 0, TimeUnit.SECONDS, new LinkedTransferQueue<>(), threads);
-    pool.prestartAllCoreThreads();
-    return Schedulers.fromExecutor(pool);
   }
 }

@@ -2,6 +2,7 @@ package dev.windowlimit.internal.filter;
 
 import dev.windowlimit.internal.body.BodyReader;
 import dev.windowlimit.internal.count.DemandReader;
+import dev.windowlimit.internal.engine.ChannelLimiter;
 import dev.windowlimit.internal.engine.ChannelRegistry;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.Limit;
@@ -56,6 +57,10 @@ public final class LimitedRoute {
 
   public Sender sender() {
     return policy.sender();
+  }
+
+  ChannelLimiter limiter() {
+    return context.registry().limiterOf(channel);
   }
 
   boolean chargesLike(LimitedRoute other) {

@@ -1,8 +1,10 @@
 package dev.windowlimit.internal.filter;
 
 import dev.windowlimit.internal.body.Body;
+import dev.windowlimit.internal.body.BodyReader;
 import dev.windowlimit.internal.body.Connections;
 import dev.windowlimit.internal.cost.Recount;
+import dev.windowlimit.internal.engine.Arrival;
 import dev.windowlimit.internal.engine.ChannelLimiter;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.permit.Decision;
@@ -44,6 +46,7 @@ final class Passage implements Recount {
   private final Executor eventLoop;
   private volatile LimitedRoute.Setup setup;
   private volatile Body body = Body.EMPTY;
+  private volatile @Nullable Arrival arrival;
   private volatile @Nullable Demand demand;
   private volatile @Nullable Attempt attempt;
   private volatile @Nullable Refusal refusal;
@@ -68,6 +71,8 @@ final class Passage implements Recount {
     return Mono.defer(() -> {
       Attempt present = attempt;
       if (present == null || !present.covers(routing)) {
+        // Each attempt has a max-wait of its own.
+        arrival = arrive();
         return nextAttempt(next -> pass(routing, rest));
       }
       return present.run(
@@ -93,9 +98,25 @@ final class Passage implements Recount {
     return setup;
   }
 
-  /** Waits for the first attempt's permit, then goes on with the chain. */
-  Mono<Void> admit(ServerWebExchange onward, GatewayFilterChain chain, Body read, Demand counted) {
+  /** Counts the request, whose max-wait begins now that its body is whole. */
+  Mono<Demand> count(Body read) {
     body = read;
+    arrival = arrive();
+    return read();
+  }
+
+  private Arrival arrive() {
+    long paid = body.size() + BodyReader.bytesReadAhead(exchange);
+    return limiter.arrive(route.sender(), () -> ExchangeSize.of(exchange.getRequest()), paid);
+  }
+
+  private Mono<Demand> read() {
+    Arrival since = Objects.requireNonNull(arrival);
+    return setup.reader().read(exchange, body, work -> limiter.countInTurn(since, work));
+  }
+
+  /** Waits for the first attempt's permit, then goes on with the chain. */
+  Mono<Void> admit(ServerWebExchange onward, GatewayFilterChain chain, Demand counted) {
     demand = counted;
     return goOn(onward, chain);
   }
@@ -112,7 +133,7 @@ final class Passage implements Recount {
     }
     refusal = null;
     return limiter
-        .acquire(route.sender(), counted, this, eventLoop)
+        .acquire(Objects.requireNonNull(arrival), counted, this, eventLoop)
         .flatMap(decision -> {
           if (decision instanceof Decision.Refused refused) {
             return refuse(refused.refusal());
@@ -154,7 +175,7 @@ final class Passage implements Recount {
     return Mono.defer(
             () -> {
               setup = route.setupFor(channel);
-              return setup.reader().read(exchange, body);
+              return read();
             })
         .doOnNext(counted -> demand = counted)
         .subscribeOn(Schedulers.fromExecutor(eventLoop));

@@ -2,8 +2,10 @@ package dev.windowlimit.internal.filter;
 
 import dev.windowlimit.internal.body.Body;
 import dev.windowlimit.internal.count.DemandReader;
+import dev.windowlimit.internal.engine.Arrival;
 import dev.windowlimit.internal.engine.ChannelLimiter;
 import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.policy.Sender;
@@ -41,15 +43,19 @@ public record WindowLimitFilter(LimitedRoute route) implements GatewayFilter {
       // Under default-filters, say. It is one send, and a second permit would wait for the first.
       return chain.filter(exchange);
     }
-    ChannelLimiter limiter = route.context.registry().limiterOf(route.channel());
+    ChannelLimiter limiter = route.limiter();
     Passage passage = passages.enter(exchange, route, limiter);
     DemandReader reader = passage.setup().reader();
+    Priority priority = route.sender().priority();
     if (route.sender().dryRun()) {
       ServerHttpRequest watched =
           route
               .context
               .bodies()
-              .watch(exchange.getRequest(), body -> rehearse(exchange, body, reader, limiter));
+              .watch(
+                  exchange.getRequest(),
+                  limiter.dryRun().bodyShare(priority),
+                  body -> rehearse(exchange, body, reader, limiter));
       return passage.goOn(with(exchange, watched), chain);
     }
     if (reader.readsNothing() && isSmall(exchange.getRequest())) {
@@ -58,23 +64,19 @@ public record WindowLimitFilter(LimitedRoute route) implements GatewayFilter {
         return passage.refuse(full);
       }
     }
-    Mono<Body> whole = route.context.bodies().read(exchange, route.sender().priority());
+    Mono<Body> whole = route.context.bodies().read(exchange, limiter.bodyShare(priority));
     return whole
         .onErrorResume(RefusedException.class, e -> passage.refuseUnread(e.refusal()))
-        .flatMap(body -> count(exchange, chain, passage, reader, body));
+        .flatMap(body -> count(exchange, chain, passage, body));
   }
 
   private static Mono<Void> count(
-      ServerWebExchange exchange,
-      GatewayFilterChain chain,
-      Passage passage,
-      DemandReader reader,
-      Body body) {
+      ServerWebExchange exchange, GatewayFilterChain chain, Passage passage, Body body) {
     ServerWebExchange onward = with(exchange, body.replay(exchange.getRequest()));
-    return reader
-        .read(exchange, body)
+    return passage
+        .count(body)
         .onErrorResume(RefusedException.class, e -> passage.refuseUncounted(e.refusal()))
-        .flatMap(demand -> passage.admit(onward, chain, body, demand))
+        .flatMap(demand -> passage.admit(onward, chain, demand))
         .doFinally(signal -> body.release());
   }
 
@@ -89,8 +91,16 @@ public record WindowLimitFilter(LimitedRoute route) implements GatewayFilter {
       Mono<Body> whenRead,
       DemandReader reader,
       ChannelLimiter limiter) {
+    ChannelLimiter twin = limiter.dryRun();
     whenRead
-        .flatMap(body -> reader.read(exchange, body).doFinally(signal -> body.release()))
+        .flatMap(body -> {
+          Arrival arrival =
+              twin.arrive(
+                  route.sender(), () -> ExchangeSize.of(exchange.getRequest()), body.size());
+          return reader
+              .read(exchange, body, work -> twin.countInTurn(arrival, work))
+              .doFinally(signal -> body.release());
+        })
         .doOnError(RefusedException.class, e -> limiter.refused(route.sender(), 1, e.refusal()))
         .onErrorComplete()
         .subscribe(demand -> limiter.rehearse(route.sender(), demand));

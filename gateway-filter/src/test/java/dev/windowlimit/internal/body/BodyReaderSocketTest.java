@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.windowlimit.internal.count.DemandReader;
 import dev.windowlimit.internal.count.Requests;
+import dev.windowlimit.internal.engine.ByteBudget;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.RefusedException;
 import java.io.IOException;
@@ -35,12 +36,13 @@ class BodyReaderSocketTest {
   private static final String CHUNKED = "Transfer-Encoding: chunked";
 
   private final BlockingQueue<String> events = new LinkedBlockingQueue<>();
-  private BodyReader reader = new BodyReader(MAX_BODY, MAX_BODY, Duration.ofMinutes(1));
+  private final ByteBudget budget = new ByteBudget(MAX_BODY);
+  private BodyReader reader = new BodyReader(MAX_BODY, Duration.ofMinutes(1));
   private DisposableServer server;
 
   @AfterEach
   void nothingIsLeftHeld() {
-    await().until(() -> reader.heldBytes() == 0);
+    await().until(() -> budget.held() == 0);
     server.disposeNow();
   }
 
@@ -90,7 +92,7 @@ class BodyReaderSocketTest {
 
   @Test
   void aStalledBodyIsRefusedOnItsOwnEventLoop() throws Exception {
-    reader = new BodyReader(MAX_BODY, MAX_BODY, Duration.ofMillis(100));
+    reader = new BodyReader(MAX_BODY, Duration.ofMillis(100));
     serve(exchange -> {
       Thread loop = Thread.currentThread();
       return read(exchange)
@@ -109,9 +111,9 @@ class BodyReaderSocketTest {
     serve(exchange -> read(exchange).then());
     try (Socket caller = connect()) {
       send(caller, head("Content-Length: " + MAX_BODY) + "x".repeat(200_000));
-      await().until(() -> reader.heldBytes() >= 200_000);
+      await().until(() -> budget.held() >= 200_000);
     }
-    await().until(() -> reader.heldBytes() == 0);
+    await().until(() -> budget.held() == 0);
     assertThat(events).noneMatch(event -> event.startsWith("read"));
   }
 
@@ -124,7 +126,7 @@ class BodyReaderSocketTest {
       assertThat(next()).isEqualTo("read " + MAX_BODY);
       send(late, head("Content-Length: 1") + "x");
       assertThat(next()).isEqualTo("REDUCED_CAPACITY");
-      assertThat(reader.heldBytes()).isEqualTo(MAX_BODY);
+      assertThat(budget.held()).isEqualTo(MAX_BODY);
     }
   }
 
@@ -156,7 +158,7 @@ class BodyReaderSocketTest {
               .remoteAddress(new InetSocketAddress("192.0.2.1", 1))
               .build();
       return demands
-          .read(exchange.mutate().request(forwarded).build(), Body.EMPTY)
+          .read(exchange.mutate().request(forwarded).build(), Body.EMPTY, work -> work)
           .doOnNext(demand -> events.add(demand.perValues().get("ip")))
           .then();
     });
@@ -168,7 +170,7 @@ class BodyReaderSocketTest {
 
   private Mono<Body> read(ServerWebExchange exchange) {
     return reader
-        .read(exchange, Priority.NORMAL)
+        .read(exchange, budget.share(Priority.NORMAL))
         .doOnNext(body -> events.add("read " + body.size()));
   }
 

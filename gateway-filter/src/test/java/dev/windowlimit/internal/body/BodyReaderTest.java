@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.windowlimit.internal.count.Requests;
+import dev.windowlimit.internal.engine.ByteBudget;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.Refusal.Reason;
@@ -41,13 +42,14 @@ class BodyReaderTest {
   private static final NettyDataBufferFactory BUFFERS =
       new NettyDataBufferFactory(UnpooledByteBufAllocator.DEFAULT);
 
-  private final BodyReader reader = new BodyReader(MAX_BODY, 2 * MAX_BODY, TIMEOUT);
+  private final ByteBudget budget = new ByteBudget(2 * MAX_BODY);
+  private final BodyReader reader = new BodyReader(MAX_BODY, TIMEOUT);
   private final List<ByteBuf> sent = new ArrayList<>();
   private final List<Mono<Body>> watched = new ArrayList<>();
 
   @AfterEach
   void nothingIsLeftHeld() {
-    assertThat(reader.heldBytes()).isZero();
+    assertThat(budget.held()).isZero();
     assertThat(sent.stream().filter(buffer -> buffer.refCnt() > 0)).isEmpty();
   }
 
@@ -69,7 +71,7 @@ class BodyReaderTest {
 
     Body body = read(request, Priority.NORMAL).block();
 
-    assertThat(body.size()).isEqualTo(size).isEqualTo(reader.heldBytes());
+    assertThat(body.size()).isEqualTo(size).isEqualTo(budget.held());
     assertThat(body.chunks()).hasSizeLessThan(12).allMatch(chunk -> chunk.length <= 65_536);
     ServerHttpRequest replay = body.replay(request);
     assertThat(replay.getHeaders()).isSameAs(request.getHeaders());
@@ -101,11 +103,11 @@ class BodyReaderTest {
   }
 
   @Test
-  void aBodyThatTheBudgetCanNeverHoldIsTooLargeNotEarly() {
-    var exchange = MockServerWebExchange.from(post(pieces(bytes(101), 101)));
-    Refusal refusal = refusal(new BodyReader(1000, 100, TIMEOUT).read(exchange, Priority.LOW));
-    assertThat(refusal.reason()).isEqualTo(Reason.TOO_LARGE);
-    assertThat(refusal.detail()).contains("max-queued-bytes");
+  void theLargestBodyFitsAnEmptyBudgetEvenIfItWasReadAhead() {
+    ByteBudget.Share share = new ByteBudget(MAX_BODY).share(Priority.LOW);
+    var exchange = MockServerWebExchange.from(sized(MAX_BODY));
+    assertThat(reader.readAhead(exchange, share).block().size()).isEqualTo(MAX_BODY);
+    assertThat(reader.read(exchange, share).block().size()).isEqualTo(MAX_BODY);
   }
 
   @Test
@@ -128,20 +130,20 @@ class BodyReaderTest {
             .contentLength(MAX_BODY)
             .body(pieces(bytes(1), 1).concatWith(Flux.never()));
     Disposable reading = read(request, Priority.NORMAL).subscribe();
-    assertThat(reader.heldBytes()).isBetween(1L, 256L);
+    assertThat(budget.held()).isBetween(1L, 256L);
     reading.dispose();
   }
 
   @Test
   void aBudgetFullOfBulkStillAdmitsHigh() {
     Body first = read(sized(MAX_BODY), Priority.LOW).block();
-    Body second = read(sized(262_500), Priority.NORMAL).block();
+    Body second = read(sized(200_000), Priority.NORMAL).block();
 
-    Refusal refusal = refusal(read(sized(1), Priority.NORMAL));
+    Refusal refusal = refusal(read(sized(70_000), Priority.NORMAL));
     assertThat(refusal.reason()).isEqualTo(Reason.REDUCED_CAPACITY);
     assertThat(refusal.retryAfter()).isPositive();
-    Body urgent = read(sized(37_500), Priority.HIGH).block();
-    assertThat(refusal(read(sized(1), Priority.HIGH))).isEqualTo(refusal);
+    Body urgent = read(sized(70_000), Priority.HIGH).block();
+    assertThat(refusal(read(sized(70_000), Priority.HIGH))).isEqualTo(refusal);
 
     first.release();
     read(sized(1), Priority.LOW).block().release();
@@ -159,7 +161,7 @@ class BodyReaderTest {
   @Test
   void aWholeBodyThatNobodyAskedForIsReleasedOnCancel() {
     StepVerifier.create(read(sized(1000), Priority.NORMAL), 0)
-        .then(() -> assertThat(reader.heldBytes()).isEqualTo(1000))
+        .then(() -> assertThat(budget.held()).isEqualTo(1000))
         .thenCancel()
         .verify();
   }
@@ -173,14 +175,14 @@ class BodyReaderTest {
       CompletableFuture<Void> cancel = CompletableFuture.runAsync(reading::dispose);
       end.tryEmitEmpty();
       cancel.join();
-      assertThat(reader.heldBytes()).isZero();
+      assertThat(budget.held()).isZero();
     }
   }
 
   @Test
   void watchingCopiesTheFirstPassAndChangesNothing() {
     byte[] bytes = bytes(100_000);
-    ServerHttpRequest request = reader.watch(post(pieces(bytes, 999)), watched::add);
+    ServerHttpRequest request = watch(post(pieces(bytes, 999)));
 
     assertThat(drain(request)).isEqualTo(bytes);
     assertThat(drain(request)).isEqualTo(bytes);
@@ -194,8 +196,8 @@ class BodyReaderTest {
   @Test
   void watchingForwardsWhatReadingWouldRefuse() {
     byte[] bytes = bytes(2 * MAX_BODY);
-    assertThat(drain(reader.watch(post(pieces(bytes, 999)), watched::add))).isEqualTo(bytes);
-    assertThat(drain(reader.watch(sized(bytes.length), watched::add))).isEqualTo(bytes);
+    assertThat(drain(watch(post(pieces(bytes, 999))))).isEqualTo(bytes);
+    assertThat(drain(watch(sized(bytes.length)))).isEqualTo(bytes);
     assertThat(watched).hasSize(2).allMatch(read -> refusal(read).reason() == Reason.TOO_LARGE);
   }
 
@@ -204,7 +206,7 @@ class BodyReaderTest {
     StepVerifier.withVirtualTime(
             () -> {
               var slow = Flux.interval(TIMEOUT.minusSeconds(1)).take(3).map(i -> buffer(bytes(1)));
-              return reader.watch(post(slow), watched::add).getBody().map(DataBufferUtils::release);
+              return watch(post(slow)).getBody().map(DataBufferUtils::release);
             })
         .thenAwait(TIMEOUT.multipliedBy(3))
         .expectNextCount(3)
@@ -215,12 +217,16 @@ class BodyReaderTest {
   @Test
   void watchingEndsEmptyWhenForwardingStops() {
     var request = post(pieces(bytes(10), 10).concatWith(Flux.never()));
-    reader.watch(request, watched::add).getBody().subscribe(DataBufferUtils::release).dispose();
+    watch(request).getBody().subscribe(DataBufferUtils::release).dispose();
     assertThat(watched).singleElement().matches(read -> read.block() == null);
   }
 
+  private ServerHttpRequest watch(ServerHttpRequest request) {
+    return reader.watch(request, budget.share(Priority.LOW), watched::add);
+  }
+
   private Mono<Body> read(MockServerHttpRequest request, Priority priority) {
-    return reader.read(MockServerWebExchange.from(request), priority);
+    return reader.read(MockServerWebExchange.from(request), budget.share(priority));
   }
 
   private static Refusal refusal(Mono<Body> read) {

@@ -144,7 +144,7 @@ class DemandReaderTest {
             .per("Header:X-Peer", "query:app", "path:tenant", "ip", "principal", "bean:plan")
             .reader();
 
-    assertThat(reader.read(exchange, Body.EMPTY).block().perValues())
+    assertThat(reader.read(exchange, Body.EMPTY, work -> work).block().perValues())
         .isEqualTo(
             Map.of(
                 "header:x-peer", "[::1]",
@@ -175,7 +175,7 @@ class DemandReaderTest {
     ServerWebExchangeUtils.putUriTemplateVariables(exchange, variables);
     DemandReader reader = recipients("path:to").per("path:tenant").capped(10).reader();
 
-    Demand demand = reader.read(exchange, Body.EMPTY).block();
+    Demand demand = reader.read(exchange, Body.EMPTY, work -> work).block();
 
     assertThat(demand.recipients()).containsExactly("a", "b", "+1", "d");
     assertThat(demand.perValues()).isEqualTo(Map.of("path:tenant", "t1"));
@@ -185,7 +185,7 @@ class DemandReaderTest {
   void anUnexpectedFailureIsSignalledSoThatTheBodyIsReleased() {
     ServerWebExchange exchange = route().exchange();
     exchange.getAttributes().put(ServerWebExchangeUtils.URI_TEMPLATE_VARIABLES_ATTRIBUTE, "no map");
-    Mono<Demand> demand = recipients("path:to").reader().read(exchange, Body.EMPTY);
+    Mono<Demand> demand = recipients("path:to").reader().read(exchange, Body.EMPTY, work -> work);
     assertThatThrownBy(demand::block).isInstanceOf(ClassCastException.class);
   }
 
@@ -213,9 +213,9 @@ class DemandReaderTest {
     assertThat(threadOf(recipients("query:to").query("to=1").body(" ".repeat(100_000))))
         .isSameAs(Thread.currentThread());
     assertThat(threadOf(recipients("json:to").body(json + " ".repeat(100_000))).getName())
-        .startsWith("window-limit-parser");
+        .startsWith("window-limit-count");
     Requests compressed = recipients("json:to").header("Content-Encoding", "gzip").body(gzip(json));
-    assertThat(threadOf(compressed).getName()).startsWith("window-limit-parser");
+    assertThat(threadOf(compressed).getName()).startsWith("window-limit-count");
   }
 
   @Test

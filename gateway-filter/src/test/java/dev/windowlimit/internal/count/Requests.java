@@ -3,6 +3,7 @@ package dev.windowlimit.internal.count;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.windowlimit.internal.body.Bodies;
+import dev.windowlimit.internal.engine.CountingPool;
 import dev.windowlimit.internal.model.Selector;
 import dev.windowlimit.internal.model.SelectorSyntax;
 import dev.windowlimit.policy.Demand;
@@ -22,9 +23,12 @@ import org.springframework.http.HttpMethod;
 import org.springframework.mock.http.server.reactive.MockServerHttpRequest;
 import org.springframework.mock.web.server.MockServerWebExchange;
 import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
 
 /** Builds a route's counting and a request, and reads the one with the other. */
 public final class Requests {
+
+  private static final Scheduler POOL = CountingPool.start();
 
   private List<Selector> recipients = List.of();
   private List<Selector> broadcastWhen = List.of();
@@ -129,7 +133,8 @@ public final class Requests {
   }
 
   Mono<Demand> read() {
-    return reader().read(exchange(), Bodies.of(split(body, chunkSize)));
+    return reader()
+        .read(exchange(), Bodies.of(split(body, chunkSize)), work -> work.subscribeOn(POOL));
   }
 
   Demand demand() {

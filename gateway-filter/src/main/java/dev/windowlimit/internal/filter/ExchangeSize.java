@@ -1,0 +1,29 @@
+package dev.windowlimit.internal.filter;
+
+import org.springframework.http.server.reactive.ServerHttpRequest;
+
+/** The heap that a waiting request holds besides its body, as heap histograms have shown it. */
+final class ExchangeSize {
+
+  /** The connection, the exchange and the subscribers of the filter chain. */
+  private static final int FIXED_BYTES = 10 * 1024;
+
+  /** The server, the URI and the parsed query each have the request's target. */
+  private static final int COPIES_OF_TARGET = 4;
+
+  private static final int HEADER_BYTES = 128;
+
+  private ExchangeSize() {}
+
+  static long of(ServerHttpRequest request) {
+    long[] bytes = {FIXED_BYTES + (long) COPIES_OF_TARGET * request.getURI().toString().length()};
+    request
+        .getHeaders()
+        .forEach((name, values) -> {
+          for (String value : values) {
+            bytes[0] += HEADER_BYTES + name.length() + value.length();
+          }
+        });
+    return bytes[0];
+  }
+}
