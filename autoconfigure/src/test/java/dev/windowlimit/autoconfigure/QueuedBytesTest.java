@@ -35,7 +35,7 @@ class QueuedBytesTest {
       """;
 
   @ParameterizedTest
-  @CsvSource({"0, 50, 100", "3000, 25, 50"})
+  @CsvSource({"0, 50, 100", "3000, 20, 35"})
   void requestsWithNoBodyFillTheBudgetAndAnotherChannelIsStillServed(
       int query, int least, int most) {
     try (Provider provider = Provider.start();

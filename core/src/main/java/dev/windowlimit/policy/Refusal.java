@@ -26,7 +26,7 @@ public record Refusal(
   public enum Reason {
     /** A limit has no room in time. */
     QUOTA_EXCEEDED,
-    /** The channel is paused, or its queue is full. */
+    /** The channel is paused or overloaded, or its queue is full. */
     REDUCED_CAPACITY,
     /** The request cannot be counted. */
     INVALID,

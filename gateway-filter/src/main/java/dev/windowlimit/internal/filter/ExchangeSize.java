@@ -2,16 +2,16 @@ package dev.windowlimit.internal.filter;
 
 import org.springframework.http.server.reactive.ServerHttpRequest;
 
-/** The heap that a waiting request holds besides its body, as heap histograms have shown it. */
+/** The heap that a waiting request holds besides its body, fitted to the growth of a real heap. */
 final class ExchangeSize {
 
   /** The connection, the exchange and the subscribers of the filter chain. */
   private static final int FIXED_BYTES = 10 * 1024;
 
-  /** The server, the URI and the parsed query each have the request's target. */
-  private static final int COPIES_OF_TARGET = 4;
+  /** The server, the URI, the parsed query and a filter that rewrites the path all keep it. */
+  private static final int COPIES_OF_TARGET = 6;
 
-  private static final int HEADER_BYTES = 128;
+  private static final int HEADER_BYTES = 192;
 
   private ExchangeSize() {}
 
