@@ -35,17 +35,19 @@ public final class Control {
   }
 
   void listen() {
-    on("/once", Work.class, work -> Callers.once(decisions(work)));
+    on("/once", Work.class, work -> Callers.once(decisions(work), 256));
+    // Not kept, since no batch of phones is sent twice.
+    on("/in-turn", Work.class, work -> Callers.once(work.decisions(beans), 1));
     on(
         "/start",
         Start.class,
         order -> running.add(new Callers(decisions(order.work()), order.callers())));
     on("/stop", Duration.class, patience -> running.remove().stop(patience));
-    on("/heap", String.class, none -> liveHeapBytes());
+    on("/heap", String.class, _ -> liveHeapBytes());
     on(
         "/jit",
         String.class,
-        none -> ManagementFactory.getCompilationMXBean().getTotalCompilationTime());
+        _ -> ManagementFactory.getCompilationMXBean().getTotalCompilationTime());
     server.start();
   }
 
