@@ -21,12 +21,12 @@ final class ChannelReport {
   static CompletableFuture<Map<String, Object>> read(ChannelLimiter limiter) {
     return limiter
         .status()
-        .thenApply(status -> of(limiter, status))
+        .thenApply(ChannelReport::of)
         .exceptionally(away -> common(limiter.channel(), Map.of(), limiter.queued(), false));
   }
 
-  static Map<String, Object> of(ChannelLimiter limiter, ChannelStatus status) {
-    Map<String, Object> report = common(status.channel(), status.used(), limiter.queued(), true);
+  static Map<String, Object> of(ChannelStatus status) {
+    Map<String, Object> report = common(status.channel(), status.used(), status.queuedHere(), true);
     report.put(
         "backlog",
         Map.of("messages", status.backlog().messages(), "requests", status.backlog().requests()));

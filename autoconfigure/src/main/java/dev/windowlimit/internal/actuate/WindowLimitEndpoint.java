@@ -101,7 +101,7 @@ public final class WindowLimitEndpoint {
       limiter.status().join();
       ifRedisFails = NOT_CONFIRMED;
       log.info("Actuator asks channel '" + limiter.channel().id() + "' to " + what + ".");
-      return new WebEndpointResponse<>(ChannelReport.of(limiter, command.get().join()));
+      return new WebEndpointResponse<>(ChannelReport.of(command.get().join()));
     } catch (CompletionException e) {
       return problem(503, ifRedisFails);
     }

@@ -295,7 +295,7 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
 
   @Override
   public int queued() {
-    return worker.snapshot().queued() + worker.chores.waiting();
+    return worker.queued();
   }
 
   /** Goes by the last reply, and asks for a new one if that is old, for the next reading. */

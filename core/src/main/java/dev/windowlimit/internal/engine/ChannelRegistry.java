@@ -151,7 +151,8 @@ public final class ChannelRegistry implements AutoCloseable {
     if (!services.thread().isDisposed()) {
       drain().block();
       services.thread().dispose();
-      services.pool().dispose();
+      // What the pool still has must run, or those requests would never be answered.
+      services.pool().disposeGracefully().subscribe();
     }
   }
 }

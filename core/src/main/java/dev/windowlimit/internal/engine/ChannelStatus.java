@@ -4,7 +4,7 @@ import dev.windowlimit.internal.model.Amount;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.queue.Forecast;
-import dev.windowlimit.internal.queue.WaitQueue;
+import dev.windowlimit.internal.queue.Totals;
 import dev.windowlimit.policy.Priority;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -27,15 +27,15 @@ public record ChannelStatus(
     Duration pausedFor,
     Duration closedFor) {
 
-  static ChannelStatus of(Forecast forecast, WaitQueue queue) {
+  static ChannelStatus of(Forecast forecast, Totals inLine, int queuedHere) {
     long now = forecast.asOfMicros();
     Map<String, Long> used = new LinkedHashMap<>();
     forecast.shared().forEach(window -> used.put(window.rule().limit().name(), window.usedAt(now)));
     return new ChannelStatus(
         forecast.rules().channel(),
         used,
-        queue.size(),
-        forecast.aheadOfNewcomer(queue.inLine(), Priority.LOW),
+        queuedHere,
+        forecast.aheadOfNewcomer(inLine, Priority.LOW),
         Timing.duration(forecast.pausedUntilMicros() - now),
         Timing.duration(forecast.closedUntilMicros() - now));
   }

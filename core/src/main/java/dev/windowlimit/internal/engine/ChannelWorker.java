@@ -80,6 +80,11 @@ final class ChannelWorker implements CallSender.Receiver {
     return snapshot;
   }
 
+  /** Those that wait for room, for a call or to be counted. */
+  int queued() {
+    return snapshot.queued() + chores.waiting();
+  }
+
   @Nullable Permit takePrefetched(RequestCost cost, Priority priority, long now) {
     Forecast known = snapshot.forecast();
     if (known == null || unconfirmedPauses.get() > 0 || !known.rules().equals(cost.rules())) {
@@ -254,7 +259,7 @@ final class ChannelWorker implements CallSender.Receiver {
       startOver();
     }
     publish();
-    commands.answer(() -> ChannelStatus.of(fresh, queue));
+    commands.answer(() -> ChannelStatus.of(fresh, queue.inLine(), queued()));
   }
 
   private void learnFrom(CostCalculator used, Reply reply, Forecast fresh) {

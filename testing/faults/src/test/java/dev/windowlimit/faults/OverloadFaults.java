@@ -8,6 +8,8 @@ import dev.windowlimit.testing.Load;
 import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
@@ -18,15 +20,15 @@ final class OverloadFaults {
           Fault.alone(
               "phone-flood",
               "100 requests a second of 5,000 phones under three caps, beside another channel",
-              OverloadFaults::phoneFlood),
+              withGateway(OverloadFaults::phoneFlood)),
           Fault.alone(
               "aliyun-flood",
               "The Aliyun recipe, with 100 requests a second of 1,000 numbers",
-              OverloadFaults::aliyunFlood),
+              withGateway(OverloadFaults::aliyunFlood)),
           Fault.once(
               "heavy-queue",
               "10,000 requests with bodies of 12 KB come to queue, beside another channel",
-              OverloadFaults::heavyQueue));
+              withGateway(OverloadFaults::heavyQueue)));
 
   private static final int PER_SECOND = 100;
   private static final int WARM_UP_SECONDS = 8;
@@ -43,8 +45,7 @@ final class OverloadFaults {
 
   private OverloadFaults() {}
 
-  private static void phoneFlood(Trial trial) {
-    Gateway gateway = gatewayFor(trial);
+  private static void phoneFlood(Trial trial, Gateway gateway) {
     flood(
         trial,
         gateway,
@@ -55,8 +56,7 @@ final class OverloadFaults {
                         .getBytes(US_ASCII)));
   }
 
-  private static void aliyunFlood(Trial trial) {
-    Gateway gateway = gatewayFor(trial);
+  private static void aliyunFlood(Trial trial, Gateway gateway) {
     String start = gateway.url(Route.PHONES) + "?SignName=shop&PhoneNumbers=";
     flood(
         trial,
@@ -98,9 +98,8 @@ final class OverloadFaults {
     });
   }
 
-  private static void heavyQueue(Trial trial) {
+  private static void heavyQueue(Trial trial, Gateway gateway) {
     trial.allow(503);
-    Gateway gateway = gatewayFor(trial);
     byte[] body = Bodies.padded(12 * 1024);
     trial.start(trial.load(Route.LONG_QUEUE, gateway).messages(_ -> 20_000)).await();
     Load flood = trial.load(Route.LONG_QUEUE, gateway).body(_ -> body).maxOpen(10_000);
@@ -123,19 +122,22 @@ final class OverloadFaults {
   }
 
   /** A gateway with the routes of {@code overload.yml}, and keys of its own. */
-  private static Gateway gatewayFor(Trial trial) {
-    String prefix = "overload-" + UUID.randomUUID();
-    Gateway gateway =
-        trial
-            .rig()
-            .newGateway(
-                "-Dspring.config.additional-location=classpath:faults/overload.yml",
-                "-Dwindow-limit.key-prefix=" + prefix);
-    trial.checkLast(() -> {
-      gateway.process().kill();
-      trial.rig().redis().call("EVAL", CLEAN_UP, "0", prefix);
-    });
-    return gateway.warmUp();
+  private static Consumer<Trial> withGateway(BiConsumer<Trial, Gateway> script) {
+    return trial -> {
+      String prefix = "overload-" + UUID.randomUUID();
+      Gateway gateway =
+          trial
+              .rig()
+              .newGateway(
+                  "-Dspring.config.additional-location=classpath:faults/overload.yml",
+                  "-Dwindow-limit.key-prefix=" + prefix);
+      try {
+        script.accept(trial, gateway.warmUp());
+      } finally {
+        gateway.process().kill();
+        trial.rig().redis().call("EVAL", CLEAN_UP, "0", prefix);
+      }
+    };
   }
 
   /** Requests of another channel, each of which needs a call to Redis. */
