@@ -4,6 +4,7 @@ import dev.windowlimit.internal.cost.Digests;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.LimiterClock;
 import dev.windowlimit.internal.redis.ScriptRunner;
+import dev.windowlimit.internal.redis.Sweeps;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Collections;
@@ -35,29 +36,39 @@ public final class ChannelRegistry implements AutoCloseable {
 
   private boolean draining;
 
-  /** The thread runs all workers, and is disposed with this. The digesters take large batches. */
+  /** The thread runs all workers, and the pool counts large requests. Both end with this. */
   public ChannelRegistry(
       ScriptRunner redis,
       String keyPrefix,
       @Nullable String keySecret,
       int maxRecipients,
+      long maxQueuedBytes,
       List<LimiterListener> listeners,
       Scheduler thread,
-      Scheduler digesters) {
+      Scheduler pool) {
     Digests digests = new Digests(Objects.requireNonNullElse(keySecret, keyPrefix));
+    LimiterListener listener = new Listeners(listeners);
+    LimiterClock clock = new LimiterClock(thread);
     services =
         new Services(
             redis,
             keyPrefix,
             maxRecipients,
-            new Listeners(listeners),
-            new LimiterClock(thread),
+            new ByteBudget(maxQueuedBytes),
+            listener,
+            clock,
             thread,
-            digesters,
+            pool,
             digests,
-            new OutageLog());
+            new OutageLog(),
+            new Housekeeping(new Sweeps(redis, keyPrefix), new LossLog(listener), clock, thread));
     // Even an idle channel must find out now whether the server behind the connection is another.
     services.redis().onConnect(() -> all().forEach(ChannelLimiter::sync));
+  }
+
+  /** Begins to watch over idle channels, and to remove expired keys. */
+  public void startHousekeeping() {
+    services.housekeeping().start(byId::containsKey);
   }
 
   /** Makes these the channels. One that is left out still serves the requests that it has. */
@@ -100,6 +111,10 @@ public final class ChannelRegistry implements AutoCloseable {
     return services.maxRecipients();
   }
 
+  public ByteBudget budget() {
+    return services.budget();
+  }
+
   /** The limiter of a channel under {@code window-limit.channels}. */
   public Optional<ChannelLimiter> named(String name) {
     ChannelLimiter found = byId.get(name);
@@ -114,7 +129,7 @@ public final class ChannelRegistry implements AutoCloseable {
   public synchronized Mono<Void> drain() {
     return Flux.fromIterable(setDraining(true))
         .flatMap(limiter -> Mono.fromFuture(limiter.status()).onErrorComplete(), Integer.MAX_VALUE)
-        .then()
+        .then(services.housekeeping().finish())
         .timeout(LAST_REPORT, Mono.empty());
   }
 
@@ -136,6 +151,7 @@ public final class ChannelRegistry implements AutoCloseable {
     if (!services.thread().isDisposed()) {
       drain().block();
       services.thread().dispose();
+      services.pool().dispose();
     }
   }
 }

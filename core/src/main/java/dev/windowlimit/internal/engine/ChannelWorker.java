@@ -10,13 +10,12 @@ import dev.windowlimit.internal.permit.Ledger;
 import dev.windowlimit.internal.permit.LocalWindows;
 import dev.windowlimit.internal.permit.Permit;
 import dev.windowlimit.internal.queue.Batch;
+import dev.windowlimit.internal.queue.Entrant;
 import dev.windowlimit.internal.queue.Forecast;
 import dev.windowlimit.internal.queue.Placement;
-import dev.windowlimit.internal.queue.Totals;
 import dev.windowlimit.internal.queue.WaitQueue;
 import dev.windowlimit.internal.queue.Waiter;
 import dev.windowlimit.internal.redis.Call;
-import dev.windowlimit.internal.redis.Prolonging;
 import dev.windowlimit.internal.redis.Reply;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Refusal;
@@ -26,6 +25,8 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
+import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
@@ -40,6 +41,7 @@ final class ChannelWorker implements CallSender.Receiver {
   private static final Refusal FAILED =
       Fallback.unavailable("The limiter failed. The application's log says why.");
 
+  final Chores chores;
   private final Ledger ledger;
   private final Services services;
   private final Keys keys;
@@ -50,26 +52,25 @@ final class ChannelWorker implements CallSender.Receiver {
   private final Placement placement = new Placement(queue);
   private final Commands commands = new Commands();
   private final AtomicInteger unconfirmedPauses = new AtomicInteger();
-  private volatile ChannelSnapshot snapshot = new ChannelSnapshot(null, Totals.ZERO, 0);
+  private volatile ChannelSnapshot snapshot = ChannelSnapshot.EMPTY;
   private CostCalculator calculator;
-  private CostCalculator lastAnswered;
   private @Nullable Forecast forecast;
   private boolean draining;
 
   /** A report that has left the ledger and is in no call yet. It must survive a failure. */
   private Call.@Nullable Report unsent;
 
-  ChannelWorker(Services services, Keys keys, CostCalculator calculator) {
+  ChannelWorker(Services services, Keys keys, CostCalculator calculator, IntSupplier maxQueued) {
     this.services = services;
     this.keys = keys;
     this.calculator = calculator;
-    this.lastAnswered = calculator;
     this.mailbox =
         new Mailbox(services, calculator.rules().channel().id(), this::step, this::recover);
     this.calls = new CallSender(services, keys, mailbox, this);
     this.ledger = new Ledger(services.clock(), mailbox::wake);
     this.fallback =
         new Fallback(new LocalWindows(services.clock(), ledger.times), queue, placement);
+    this.chores = new Chores(services, this::snapshot, maxQueued);
     ledger.times.setLearning(calculator.rules().channel().margin() == null);
   }
 
@@ -133,6 +134,10 @@ final class ChannelWorker implements CallSender.Receiver {
       }
     });
     return outcome;
+  }
+
+  private void look() {
+    var _ = command(Call.Command.NONE);
   }
 
   // The rest runs on the limiter thread.
@@ -223,6 +228,7 @@ final class ChannelWorker implements CallSender.Receiver {
     calls.start(call, calculator, batch, now);
     commands.sent();
     unsent = null;
+    queue.called(now, calculator.rules().channel().maxQueued());
   }
 
   @Override
@@ -238,14 +244,11 @@ final class ChannelWorker implements CallSender.Receiver {
       ledger.returnPrefetched();
     }
     long now = services.clock().nowMicros();
-    for (Waiter denied :
-        call.batch().distribute(reply, fresh, ledger, call.issuedAtMicros(), now)) {
-      if (outdated || reply.replayed()) {
-        queue.putBack(denied);
-      } else {
-        placement.placeDenied(denied, fresh, reply);
-      }
-    }
+    BiConsumer<Waiter, Reply.Denied> denied =
+        outdated || reply.replayed()
+            ? (waiter, _) -> queue.putBack(waiter)
+            : (waiter, denial) -> placement.placeDenied(waiter, denial, fresh);
+    call.batch().distribute(reply, fresh, ledger, call.issuedAtMicros(), now, denied);
     // Only those who were parked before this call went by a window that may have room again.
     if (placement.noteFreedRoom(reply, fresh.asOfMicros(), anyParked)) {
       startOver();
@@ -258,12 +261,7 @@ final class ChannelWorker implements CallSender.Receiver {
     ledger.times.setLag(reply.lagMicros());
     fallback.pausedUntilMicros =
         Math.max(reply.pausedUntilMicros(), commands.next().pauseUntilMicros());
-    if (!used.equals(lastAnswered)) {
-      // Not before now: a call under the old settings writes keys with the old life.
-      used.forEachLengthened(
-          lastAnswered, (limit, life) -> Prolonging.start(services.redis(), keys, limit, life));
-      lastAnswered = used;
-    }
+    services.housekeeping().called(keys, used.rules().channel().id(), reply, this::look);
     if (used.equals(calculator)) {
       services.outages().compare(forecast, fresh, keys.isDryRun());
       forecast = fresh;
@@ -292,12 +290,21 @@ final class ChannelWorker implements CallSender.Receiver {
   /** Nothing is known of the queue after a failure, so all in it are answered. */
   private void recover() {
     forecast = null;
-    snapshot = new ChannelSnapshot(null, Totals.ZERO, 0);
+    publish(ChannelSnapshot.EMPTY);
     queue.refuseAll(FAILED);
     commands.fail(FAILED);
   }
 
   private void publish() {
-    snapshot = new ChannelSnapshot(forecast, queue.inLine(), queue.size());
+    Entrant next = queue.firstNewIfAtLeast(Batch.MOST_WINDOWS);
+    publish(new ChannelSnapshot(forecast, queue.inLine(), queue.sizeWithNew(), next));
+  }
+
+  private void publish(ChannelSnapshot fresh) {
+    boolean heldBack = snapshot.firstOfFullCall() != null;
+    snapshot = fresh;
+    if (heldBack) {
+      chores.wake();
+    }
   }
 }

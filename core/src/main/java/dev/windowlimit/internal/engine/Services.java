@@ -10,9 +10,11 @@ record Services(
     ScriptRunner redis,
     String keyPrefix,
     int maxRecipients,
+    ByteBudget budget,
     LimiterListener listener,
     LimiterClock clock,
     Scheduler thread,
-    Scheduler digesters,
+    Scheduler pool,
     Digests digests,
-    OutageLog outages) {}
+    OutageLog outages,
+    Housekeeping housekeeping) {}

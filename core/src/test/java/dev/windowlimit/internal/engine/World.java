@@ -1,5 +1,6 @@
 package dev.windowlimit.internal.engine;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
@@ -21,7 +22,9 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -30,6 +33,7 @@ import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import reactor.core.Disposable;
+import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
 import reactor.test.scheduler.VirtualTimeScheduler;
 
@@ -44,6 +48,11 @@ final class World {
 
   /** How far Redis's clock is ahead. */
   double redisClockOffset;
+
+  /** For the gateways that start from now on. */
+  long maxQueuedBytes = 128 << 20;
+
+  Scheduler pool = Schedulers.immediate();
 
   private final VirtualTimeScheduler clock = VirtualTimeScheduler.create();
   private final long startMicros;
@@ -132,6 +141,20 @@ final class World {
     return SuppliedTimeRedis.commands().keys(prefix + "*").stream()
         .map(key -> new String(key, UTF_8))
         .toList();
+  }
+
+  /** All that the stores hold, by key and field. */
+  Map<String, byte[]> histories() {
+    Map<String, byte[]> all = new HashMap<>();
+    for (String key : keys()) {
+      if (key.matches(".*:v2:.*:per:.*")) {
+        SuppliedTimeRedis.commands()
+            .hgetall(key.getBytes(UTF_8))
+            .forEach(
+                (field, history) -> all.put(key + " " + new String(field, ISO_8859_1), history));
+      }
+    }
+    return all;
   }
 
   void loseHistory() {
@@ -235,8 +258,13 @@ final class World {
     Gateway(LimiterListener listener) {
       registry =
           new ChannelRegistry(
-              this, prefix, SECRET, 10_000, List.of(listener), clock, Schedulers.immediate());
+              this, prefix, SECRET, 10_000, maxQueuedBytes, List.of(listener), clock, pool);
       registry.configure(List.of(channel));
+    }
+
+    Gateway keepingHouse() {
+      registry.startHousekeeping();
+      return this;
     }
 
     ChannelLimiter limiter() {
