@@ -128,7 +128,8 @@ final class Bounds {
 
   private static void longQueue(Trial trial) {
     trial.allow(503);
-    Gateway gateway = trial.rig().spare();
+    // The default is a quarter of the heap, which would be full before max-queued is reached.
+    Gateway gateway = trial.rig().newGateway("-Dwindow-limit.max-queued-bytes=192MB").warmUp();
     trial.start(trial.load(Route.LONG_QUEUE, gateway).messages(number -> 20_000)).await();
     Load flood = trial.load(Route.LONG_QUEUE, gateway).burst(100_000).maxOpen(10_050);
     trial.start(flood.timeout(Duration.ofMinutes(15)));

@@ -56,6 +56,15 @@ final class Cluster implements Topology {
     throw new IllegalStateException("Nobody serves slot " + slot);
   }
 
+  /** A primary that does not hold the route's channel. */
+  RedisServer otherPrimary(Route route) {
+    RedisServer own = primaryOf(route);
+    return nodes.stream()
+        .filter(node -> node != own && node.info("role").equals("master"))
+        .findFirst()
+        .orElseThrow();
+  }
+
   /** Waits until the other nodes agree that the route's channel has left the old primary. */
   void awaitSuccessorOf(RedisServer old, Route route) {
     Waiting.until(

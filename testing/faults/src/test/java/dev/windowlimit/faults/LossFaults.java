@@ -36,7 +36,13 @@ final class LossFaults {
                   "Sentinel promotes a replica that has 30 of a quota's 80 sends, and not the"
                       + " pause; 20 more pass",
                   LossFaults::laggingReplica)
-              .on(Setup.SENTINEL));
+              .on(Setup.SENTINEL),
+          Fault.full(
+                  "moved-quotas",
+                  "Cluster: a quota, a pause and 200 capped phones move to other shards; all hold,"
+                      + " and no loss is logged",
+                  LossFaults::moved)
+              .on(Setup.CLUSTER));
 
   private static final String FILL_CACHE =
       "for i = 1, 250 do redis.call('SET', ARGV[1] .. i, string.rep('x', 1000), 'EX', 60) end";
@@ -166,6 +172,26 @@ final class LossFaults {
     assertThat(trial.arrivals(Route.QUOTA).messages()).isEqualTo(Quotas.DAILY);
     assertThat(trial.arrivals(Route.PAUSED).messages()).isZero();
     sentinel.rejoin(old);
+  }
+
+  /** The server is another, as after a failover, but nothing is missing. */
+  private static void moved(Trial trial) {
+    Rig rig = trial.rig();
+    Cluster cluster = (Cluster) rig.topology();
+    Quotas quotas = new Quotas(trial, rig.first());
+    quotas.spend(90, rig.first());
+    quotas.pause(rig.first());
+    quotas.capPhones(rig.first());
+
+    for (Route route : List.of(Route.CAPPED, Route.QUOTA, Route.PAUSED)) {
+      cluster.move(route, cluster.otherPrimary(route));
+    }
+    trial.hold(SETTLING_SECONDS);
+
+    quotas.assertPhonesCapped();
+    quotas.assertLeft(10);
+    quotas.assertPaused();
+    assertNoLossLogged(rig);
   }
 
   private static void keepAsking(Trial trial, Gateway gateway) {

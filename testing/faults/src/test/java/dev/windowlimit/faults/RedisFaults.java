@@ -56,7 +56,10 @@ final class RedisFaults {
 
   private static final Pattern OUR_LOG_LINE =
       Pattern.compile(
-          "^\\S+ ([A-Z]+) dev\\.windowlimit\\S+ - (?!Channel '\\S+' is closed)", Pattern.MULTILINE);
+          "^\\S+ ([A-Z]+) dev\\.windowlimit\\S+ - (?!Channel '\\S+' is closed|"
+              + LossFaults.LOST
+              + ")",
+          Pattern.MULTILINE);
 
   private RedisFaults() {}
 
@@ -215,7 +218,7 @@ final class RedisFaults {
 
   /**
    * Each gateway warns when it loses Redis and says when it is back, and otherwise only that a
-   * channel is closed.
+   * channel is closed or what Redis has lost.
    */
   private static void noteLogLines(Trial trial) {
     for (Gateway gateway : List.of(trial.rig().first(), trial.rig().second())) {
