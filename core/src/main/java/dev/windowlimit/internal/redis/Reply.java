@@ -53,9 +53,6 @@ public record Reply(
   /** The decision on one ask. */
   public sealed interface Verdict {
 
-    Verdict GRANTED = new Granted(null);
-    Verdict DENIED = new Denied(Set.of(), List.of());
-
     default boolean granted() {
       return this instanceof Granted;
     }

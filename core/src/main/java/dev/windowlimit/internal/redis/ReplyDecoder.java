@@ -26,6 +26,9 @@ final class ReplyDecoder {
   private static final int LIMITS_BYTES = 2;
   private static final int AMOUNT_BYTES = 5;
 
+  private static final Reply.Verdict GRANTED = new Reply.Granted(null);
+  private static final Reply.Verdict DENIED = new Reply.Denied(Set.of(), List.of());
+
   final Reply reply;
 
   private final CallEncoder asked;
@@ -165,10 +168,10 @@ final class ReplyDecoder {
 
   private Reply.Verdict verdict(Call.Ask ask, ByteBuffer outcome) {
     if (!outcome.hasRemaining() || outcome.get() == 0) {
-      return Reply.Verdict.DENIED;
+      return DENIED;
     }
     if (ask.windows().isEmpty() || !in.hasRemaining()) {
-      return Reply.Verdict.GRANTED;
+      return GRANTED;
     }
     long cost = ask.windows().get(in.getInt()).cost();
     Rule rule = asked.rules.get(in.getInt());

@@ -43,7 +43,8 @@ class HistoryModelTest {
     double from = now - charge.rate().window().toMillis() - slack;
     List<Booking> all = windows.getOrDefault(charge.window(), List.of());
     List<Booking> overdue =
-        all.stream()
+        windows.values().stream()
+            .flatMap(List::stream)
             .filter(open -> open.grantedAt < from + slack && open.endsAt > now - slack)
             .toList();
     return all.stream()
@@ -54,7 +55,7 @@ class HistoryModelTest {
         .sum();
   }
 
-  /** A send that is stored within a tick of an open grant can stay for as long as that does. */
+  /** A send that is stored within a tick of any open grant can stay for as long as that does. */
   private static boolean mayBeJoined(Booking booking, Booking open) {
     double after = booking.endsAt - open.grantedAt;
     return booking.sent && after > -TICK && after < LONGEST_GRACE_AND_LAG + TICK;
