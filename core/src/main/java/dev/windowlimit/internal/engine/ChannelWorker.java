@@ -260,6 +260,11 @@ final class ChannelWorker implements CallSender.Receiver {
     }
     publish();
     commands.answer(() -> ChannelStatus.of(fresh, queue.inLine(), queued()));
+    // Redis can work on the next call while these permits go out.
+    if (!outdated && queue.sizeWithNew() > queue.size()) {
+      stepWithRedis(now);
+    }
+    queue.deliverGrants();
   }
 
   private void learnFrom(CostCalculator used, Reply reply, Forecast fresh) {

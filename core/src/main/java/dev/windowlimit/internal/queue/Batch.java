@@ -133,7 +133,10 @@ public final class Batch {
     waiters.clear();
   }
 
-  /** Hands out a reply's permits, and then the waiters who got none and are still there. */
+  /**
+   * Books a reply's permits, and hands over the waiters who got none and are still there. The
+   * permits go out with {@link WaitQueue#deliverGrants}.
+   */
   public void distribute(
       Reply reply,
       Forecast forecast,
@@ -151,7 +154,7 @@ public final class Batch {
       } else {
         Priority priority = waiters.get(i).priority();
         Supplier<@Nullable Quota> quota = () -> forecast.quota(cost, priority, tightest);
-        queue.grant(waiters.get(i), ledger.book(cost, reply, issuedAtMicros, now, quota));
+        queue.grantSoon(waiters.get(i), ledger.book(cost, reply, issuedAtMicros, now, quota));
       }
     }
     for (int i = 0; i < waiters.size(); i++) {

@@ -7,10 +7,12 @@ import dev.windowlimit.internal.permit.Permit;
 import dev.windowlimit.internal.queue.Waiter.State;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Refusal;
+import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.NavigableSet;
+import java.util.Queue;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +29,8 @@ public final class WaitQueue {
   private final ServiceOrder order = new ServiceOrder();
   private final Set<Waiter> undecided = new HashSet<>();
   private final Backlog<Waiter> newcomers = new Backlog<>(ServiceOrder.FIRST_TO_LAST, 0);
+
+  private final Queue<Runnable> grants = new ArrayDeque<>();
 
   /** Those that are parked, in line or offered. */
   final NavigableSet<Waiter> waiting = new TreeSet<>(ServiceOrder.FIRST_TO_LAST);
@@ -148,6 +152,18 @@ public final class WaitQueue {
     waiter.deliver(permit);
   }
 
+  /** Decides a waiter, and holds its permit back for {@link #deliverGrants}. */
+  void grantSoon(Waiter waiter, Permit permit) {
+    drop(waiter);
+    grants.add(() -> waiter.deliver(permit));
+  }
+
+  public void deliverGrants() {
+    for (Runnable next; (next = grants.poll()) != null; ) {
+      next.run();
+    }
+  }
+
   public void refuse(Waiter waiter, Refusal refusal) {
     drop(waiter);
     waiter.deliver(new Decision.Refused(refusal));
@@ -162,6 +178,7 @@ public final class WaitQueue {
 
   /** After a failure. It relies on no list that the failure may have left half changed. */
   public void refuseAll(Refusal refusal) {
+    deliverGrants();
     newcomers.clear();
     waiting.clear();
     byExpiry.clear();
