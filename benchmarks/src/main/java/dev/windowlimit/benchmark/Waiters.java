@@ -16,7 +16,10 @@ final class Waiters implements Section {
 
   @Override
   public void configure(Settings settings, Options options) {
-    settings.limited("waiters", "rate: 100/1s", "max-wait: 10m").route("held", "Hold");
+    settings
+        .global("max-queued-bytes: 256MB")
+        .limited("waiters", "rate: 100/1s", "max-wait: 10m")
+        .route("held", "Hold");
   }
 
   @Override
