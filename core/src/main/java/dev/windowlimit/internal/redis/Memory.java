@@ -4,6 +4,7 @@ import dev.windowlimit.internal.model.Rule;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 
@@ -26,5 +27,12 @@ final class Memory {
   /** With a copy of each shared log here, a reply carries only the new entries. */
   Deque<Occupancy.Entry> logCopy(Rule shared) {
     return logCopies.computeIfAbsent(shared.limit().name(), _ -> new ArrayDeque<>());
+  }
+
+  /** A copy that replies no longer keep up to date would later pass for a loss. */
+  void keepCopiesOf(List<Rule> shared) {
+    if (logCopies.size() > shared.size()) {
+      logCopies.keySet().retainAll(shared.stream().map(rule -> rule.limit().name()).toList());
+    }
   }
 }

@@ -73,6 +73,7 @@ public final class Session {
         whole = true;
         return null;
       }
+      memory.keepCopiesOf(rules.shared());
       return new ReplyDecoder(asked, toSend.rules.all(), reply, sentAtMicros).reply;
     }
   }

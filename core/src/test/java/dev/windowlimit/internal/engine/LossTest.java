@@ -206,6 +206,21 @@ class LossTest {
   }
 
   @Test
+  void aLimitThatIsRemovedAndBroughtBackIsNoLoss() {
+    Limit other = named("other", "100/1h").build();
+    World world = new World(limit("100/1m"), other);
+    Gateway gateway = gateway(world).keepingHouse();
+    sendSpaced(world, gateway, 10);
+    gateway.configure(other);
+    world.runFor(180_000);
+
+    gateway.configure(limit("100/1h"), other);
+
+    assertThat(gateway.send(1).wasSent()).isTrue();
+    assertThat(losses).isEmpty();
+  }
+
+  @Test
   void aPauseComesBackUnlessItWasEnded() {
     for (boolean unawareFirst : new boolean[] {true, false}) {
       World world = new World(limit("10/1s"));
