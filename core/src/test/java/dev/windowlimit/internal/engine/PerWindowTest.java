@@ -309,4 +309,20 @@ class PerWindowTest {
     gateway.sendDelay = 0;
     assertThat(sent(gateway.sendMany(2, AT_ONCE, to("r0")))).isEqualTo(1);
   }
+
+  @Test
+  void aLateSendJustAfterAResetCountsForEveryCap() {
+    World world =
+        new World(
+            named("second", "1/1s").per(Limit.RECIPIENT).build(),
+            named("day", "1/1d").per(Limit.RECIPIENT).build());
+    Gateway gateway = world.gateway();
+    gateway.sendDelay = 50;
+    gateway.limiter().reset().join();
+
+    gateway.send(AT_ONCE, to("anna"));
+    world.runFor(5000);
+
+    assertThat(gateway.send(AT_ONCE, to("anna")).permit).isNull();
+  }
 }

@@ -25,7 +25,8 @@ local function correct(call, channel, kinds, histories, changed)
     local number, amount, from, to, grant, sent, rest = decode(CORRECTION, call.corrections, at)
     local kind, limitsAt = kinds[number], {}
     for k = 1, sent == 1 and #kind or 0 do
-      local time = sentAt(kind[k], call, channel) - kind[k].graceMicros
+      -- A cap with a longer grace than the late one keeps its time, which may be just after a reset.
+      local time = max(grant, sentAt(kind[k], call, channel) - kind[k].graceMicros)
       limitsAt[time] = (limitsAt[time] or 0) + kind[k].bit
     end
     -- Otherwise the entry may be gone, or this call may have been here before.
