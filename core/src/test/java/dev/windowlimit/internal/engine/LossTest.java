@@ -160,6 +160,25 @@ class LossTest {
 
   @ParameterizedTest
   @MethodSource("longWindows")
+  void nothingComesBackTwiceIfAGatewayWithoutTheLimitCallsFirst(Limit limit) {
+    Limit other = named("other", "100/1s").build();
+    World world = new World(other);
+    Gateway without = gateway(world);
+    world.startWith(other, limit);
+    Gateway with = gateway(world);
+    sendSpaced(world, with, 10, 10);
+    Runnable failOver = replicaOf(world);
+    sendSpaced(world, with, 5);
+    without.limiter().status().join();
+
+    failOver.run();
+    without.limiter().status().join();
+
+    assertThat(used(with)).isEqualTo(25);
+  }
+
+  @ParameterizedTest
+  @MethodSource("longWindows")
   void oneKeyThatIsEvictedIsNoticed(Limit limit) {
     World world = new World(limit);
     Gateway gateway = gateway(world);

@@ -33,6 +33,10 @@ local function recover(call, channel, shared, stores)
     end
   end
 
+  if behind then
+    channel.era, channel.historiesKept = now, neededUntil
+  end
+
   -- What a log holds of earlier eras ends at its mark. Whatever follows was sent in this one.
   local MARK, COPY_ENTRY = '>dddd', '>dd'
   local function mark(window, asOf)
@@ -42,12 +46,12 @@ local function recover(call, channel, shared, stores)
     end
     window.mark = encode(MARK, channel.era, asOf, stamp, after - before)
   end
-  if behind then
-    channel.era, channel.historiesKept = now, neededUntil
-    for i = 1, #shared do
-      if shared[i].head then
-        mark(shared[i], channel.previous > 0 and channel.previous or now)
-      end
+  -- The gateway that began the era may not have had every limit, so each marks those that it has.
+  for i = 1, #shared do
+    local window = shared[i]
+    window.mark = channel.state['inherited:' .. KEYS[window.key]]
+    if not window.mark or decode(MARK, window.mark) ~= channel.era then
+      mark(window, channel.previous > 0 and channel.previous or now)
     end
   end
 
@@ -55,11 +59,7 @@ local function recover(call, channel, shared, stores)
   local restored, copiesAt = false, 1
   for i = 1, resetAt >= channel.resetAt and not call.reset and #shared or 0 do
     local window, rule = shared[i], shared[i].rule
-    local itsEra, asOf, lastStamp, lastAmount =
-      decode(MARK, window.mark or channel.state['inherited:' .. KEYS[window.key]] or encode(MARK, 0, 0, 0, 0))
-    if itsEra ~= channel.era then
-      lastStamp, lastAmount = 0, 0
-    end
+    local _, asOf, lastStamp, lastAmount = decode(MARK, window.mark)
     local later = rule.cursor > lastStamp or rule.cursor == lastStamp and rule.cursorAmount > lastAmount
     local copy = nil
     if call.copies ~= '' then
