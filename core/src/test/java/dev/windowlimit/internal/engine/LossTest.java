@@ -177,6 +177,24 @@ class LossTest {
     assertThat(used(with)).isEqualTo(25);
   }
 
+  @Test
+  void aQuotaComesBackAlsoIfTheFirstReleaseReachesTheEmptyServerFirst() {
+    World world = new World(limit("100/1h"));
+    Gateway gateway = gateway(world);
+    sendSpaced(world, gateway, 30, 60);
+    world.loseHistory();
+    sendSpaced(world, world.gateway(), 3);
+    // That release leaves the same behind, less these fields.
+    String state = world.prefix + ":v1:{sms}:state";
+    var redis = SuppliedTimeRedis.commands();
+    redis.hkeys(state.getBytes(UTF_8)).stream()
+        .filter(field -> new String(field, UTF_8).matches("v2|life:.*|inherited:.*"))
+        .forEach(field -> redis.hdel(state.getBytes(UTF_8), field));
+
+    assertThat(used(gateway)).isEqualTo(93);
+    assertThat(losses).containsExactly(true);
+  }
+
   @ParameterizedTest
   @MethodSource("longWindows")
   void oneKeyThatIsEvictedIsNoticed(Limit limit) {

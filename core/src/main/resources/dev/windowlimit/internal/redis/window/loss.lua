@@ -39,19 +39,22 @@ local function recover(call, channel, shared, stores)
 
   -- What a log holds of earlier eras ends at its mark. Whatever follows was sent in this one.
   local MARK, COPY_ENTRY = '>dddd', '>dd'
-  local function mark(window, asOf)
+  local function mark(window, asOf, inherits)
     local stamp, before, after = 0, 0, 0
-    if window.head then
+    if inherits then
       stamp, before, after = decode(LOG_ENTRY, window.tail[#window.tail])
     end
     window.mark = encode(MARK, channel.era, asOf, stamp, after - before)
   end
   -- The gateway that began the era may not have had every limit, so each marks those that it has.
   for i = 1, #shared do
-    local window = shared[i]
+    local window, rule = shared[i], shared[i].rule
     window.mark = channel.state['inherited:' .. KEYS[window.key]]
     if not window.mark or decode(MARK, window.mark) ~= channel.era then
-      mark(window, channel.previous > 0 and channel.previous or now)
+      -- A log that begins after a live copy ends is new: the first release fills one with no mark.
+      local inherits = window.head
+        and (rule.cursor <= rule.cutoff or decode(NUMBER, window.head) <= rule.cursor)
+      mark(window, channel.previous > 0 and channel.previous or now, inherits)
     end
   end
 
@@ -74,7 +77,7 @@ local function recover(call, channel, shared, stores)
         local stamp, amount = decode(COPY_ENTRY, copy, at)
         logSend(window, min(stamp, latest), amount)
       end
-      mark(window, call.lastSeenAt)
+      mark(window, call.lastSeenAt, window.head)
       for n = 1, #stored do
         local stamp, before, after = decode(LOG_ENTRY, stored[n])
         if stamp >= lastStamp then
