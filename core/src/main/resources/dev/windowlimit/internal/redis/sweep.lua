@@ -8,7 +8,7 @@
 
 local channel = readChannel(ARGV[1], 0)
 local now, state, stores = channel.now, channel.state, byField(redis.call('HGETALL', KEYS[2]))
-stores['until'] = nil
+stores.all = nil
 
 local function shardName(id, side, shard)
   return sub(KEYS[2], 1, -#'stores' - 1) .. 'per:' .. id .. ':' .. side .. ':' .. shard

@@ -350,6 +350,40 @@ class LossTest {
   }
 
   @Test
+  void aLaggingReplicaIsReportedAlsoAfterAWindowWasShortened() {
+    World world = worldOfCaps();
+    Gateway gateway = gateway(world);
+    gateway.send(AT_ONCE, Demand.to(List.of("early")));
+    gateway.configure(named("phone", "1/10m").per(Limit.RECIPIENT).build());
+    world.runFor(1000);
+    Runnable failOver = replicaOf(world);
+    gateway.send(AT_ONCE, campaign());
+    world.runFor(1000);
+    assertThat(losses).isEmpty();
+
+    failOver.run();
+    gateway.limiter().status().join();
+
+    assertThat(losses).containsExactly(false);
+  }
+
+  @Test
+  void historiesAreMissedForAsLongAsALengthenedWindowKeepsThem() {
+    World world = new World(named("phone", "1/1m").per(Limit.RECIPIENT).build());
+    Gateway gateway = gateway(world).keepingHouse();
+    gateway.send(AT_ONCE, campaign());
+    world.runFor(1000);
+    gateway.configure(named("phone", "1/1h").per(Limit.RECIPIENT).build());
+    world.runFor(100_000);
+    assertThat(losses).isEmpty();
+
+    world.loseHistory();
+    world.runFor(2000);
+
+    assertThat(losses).containsExactly(false);
+  }
+
+  @Test
   void aFewEvictedHistoriesAreReportedOnce() {
     World world = worldOfCaps();
     gateway(world).keepingHouse().send(AT_ONCE, campaign());

@@ -2,27 +2,27 @@
 -- Each reply has a memo of the channel, which the gateway hands back in its next call, and the
 -- gateway also keeps a copy of each shared log.
 
-local MEMO = '>ddddd'
+local MEMO = '>dddddd'
 
 local function memoOf(channel, stores)
   return encode(MEMO, channel.era, channel.resetAt, channel.resumedAt, channel.pausedUntil,
-    stores and stores.neededUntil or 0)
+    stores and stores.neededUntil or 0, stores and stores.writtenAt or 0)
 end
 
 -- Returns the sum of 1 if something was written back and 2 if histories are lost, or nothing if the
 -- call has to come again with its copies.
 local function recover(call, channel, shared, stores)
-  local now, neededUntil = channel.now, stores and stores.neededUntil or 0
-  local era, resetAt, resumedAt, pausedUntil, knewUntil = 0, 0, 0, 0, 0
+  local now, writtenAt = channel.now, stores and stores.writtenAt or 0
+  local era, resetAt, resumedAt, pausedUntil, knewUntil, knewWrittenAt = 0, 0, 0, 0, 0, 0
   if call.memo ~= '' then
-    era, resetAt, resumedAt, pausedUntil, knewUntil = decode(MEMO, call.memo)
+    era, resetAt, resumedAt, pausedUntil, knewUntil, knewWrittenAt = decode(MEMO, call.memo)
   end
-  knewUntil = stores and knewUntil > now and knewUntil or 0
+  knewWrittenAt = stores and knewUntil > now and knewWrittenAt or 0
 
   local behind = channel.era == 0 or channel.serverChanged or era > channel.era
     or channel.previous < call.lastSeenAt
   if era == channel.era and not behind then
-    behind = call.forgotten or neededUntil < knewUntil
+    behind = call.forgotten or writtenAt < knewWrittenAt
     local sameLogs = resetAt == channel.resetAt and channel.rewrittenAt <= call.lastSeenAt and not call.reset
     for i = 1, sameLogs and #shared or 0 do
       local window = shared[i]
@@ -34,7 +34,7 @@ local function recover(call, channel, shared, stores)
   end
 
   if behind then
-    channel.era, channel.historiesKept = now, neededUntil
+    channel.era, channel.historiesKept = now, writtenAt
   end
 
   -- What a log holds of earlier eras ends at its mark. Whatever follows was sent in this one.
@@ -100,6 +100,6 @@ local function recover(call, channel, shared, stores)
   end
 
   -- A window that is over before the channel opens again has lost nothing that matters.
-  local historiesLost = knewUntil > max(channel.historiesKept, now + call.recoveryMicros)
+  local historiesLost = knewWrittenAt > channel.historiesKept and knewUntil > now + call.recoveryMicros
   return (restored and 1 or 0) + (historiesLost and 2 or 0)
 end

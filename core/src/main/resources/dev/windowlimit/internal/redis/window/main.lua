@@ -43,7 +43,7 @@ local function main()
     per.write()
   end
   if stores then
-    writeStores(stores, channel.now)
+    writeStores(stores)
   end
 
   -- Reply.

@@ -2,6 +2,8 @@
 -- from the current side, or else from the older one, and is written to the current one. Once all
 -- that is only on the older side has expired, the sweep drops that side, and makes it the current.
 
+local ALL_STORES = '>dd'
+
 -- Cuts a text into so many values of one format. Lua returns only a few thousand at a time.
 local function split(text, at, format, count)
   local MOST = 2000
@@ -40,7 +42,8 @@ local function loadStores(call, channel, rules)
   local STORE_USE, RULE_USE = '>I2c0I2Bd', '>I2I2c0d'
   local now, text, key = channel.now, call.histories, call.sharedCount + 2
   local records = byField(redis.call('HGETALL', KEYS[key]))
-  local stores = { key = key, neededUntil = records['until'] and decode(NUMBER, records['until']) or 0 }
+  local neededUntil, writtenAt = decode(ALL_STORES, records.all or encode(ALL_STORES, 0, 0))
+  local stores = { key = key, neededUntil = neededUntil, writtenAt = writtenAt }
   local count, at = decode('>I4', text)
   for i = 1, count do
     local id, shards, capsRecipients, life, rest = decode(STORE_USE, text, at)
@@ -124,19 +127,19 @@ local function loadHistories(call, channel, stores, at, openGrants)
   end
 end
 
-local function writeStores(stores, now)
+local function writeStores(stores)
   local changes = {}
   for i = 1, #stores do
     local store = stores[i]
-    if store.writtenAt == now then
-      stores.neededUntil = max(stores.neededUntil, now + store.wantedLifeMicros)
-    end
     if store.writtenAt > 0 then
+      stores.neededUntil = max(stores.neededUntil, store.writtenAt + store.wantedLifeMicros)
+      stores.writtenAt = max(stores.writtenAt, store.writtenAt)
       changes[#changes + 1] = store.id
       changes[#changes + 1] = storeRecord(store)
     end
   end
   if changes[1] then
-    redis.call('HSET', KEYS[stores.key], 'until', encode(NUMBER, stores.neededUntil), unpack(changes))
+    local all = encode(ALL_STORES, stores.neededUntil, stores.writtenAt)
+    redis.call('HSET', KEYS[stores.key], 'all', all, unpack(changes))
   end
 end
