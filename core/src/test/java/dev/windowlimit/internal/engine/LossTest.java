@@ -279,6 +279,19 @@ class LossTest {
   }
 
   @Test
+  void aGatewayThatWasCutOffDoesNotBringBackAPauseThatWasEnded() {
+    World world = new World(limit("10/1s"));
+    Gateway cutOff = gateway(world);
+    cutOff.limiter().pause(Duration.ofHours(1)).join();
+    gateway(world).keepingHouse().limiter().resume().join();
+
+    world.runFor(300_000);
+
+    assertThat(cutOff.send(1).wasSent()).isTrue();
+    assertThat(losses).isEmpty();
+  }
+
+  @Test
   void anIdleGatewayWritesBackBeforeTheChannelOpensAgain() {
     World world = new World(limit("100/1h"));
     Gateway stale = gateway(world);

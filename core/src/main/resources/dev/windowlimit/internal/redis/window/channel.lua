@@ -34,7 +34,9 @@ end
 -- The first write of a call, and one that a full server refuses.
 local function writeChannel(call, channel, gatewayRecord)
   local now = channel.now
-  local keptUntil = max(now + call.longestSpanMicros, channel.pausedUntil) + LEASE_MICROS + LINGER_MICROS
+  -- Never shortened, or a gateway that has missed a resume or a reset would take it for a loss.
+  local keptUntil = max(channel.keptUntil,
+    max(now + call.longestSpanMicros, channel.pausedUntil) + LEASE_MICROS + LINGER_MICROS)
   if channel.state.channel and channel.firstReleaseAt == channel.previous then
     -- The first release gives keys a time to live, by which Redis may evict them.
     for i = 1, call.sharedCount + 1 do
