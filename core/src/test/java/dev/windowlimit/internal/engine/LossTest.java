@@ -397,6 +397,23 @@ class LossTest {
   }
 
   @Test
+  void historiesThatSurviveAreNoLossIfAGatewayWithoutCapsCallsFirst() {
+    World world = worldOfCaps();
+    Gateway capping = gateway(world);
+    world.startWith(limit("10/1s"));
+    Gateway other = gateway(world);
+    capping.send(AT_ONCE, campaign());
+    Runnable failOver = replicaOf(world);
+    other.limiter().status().join();
+
+    failOver.run();
+    other.limiter().status().join();
+    capping.limiter().status().join();
+
+    assertThat(losses).isEmpty();
+  }
+
+  @Test
   void aFewEvictedHistoriesAreReportedOnce() {
     World world = worldOfCaps();
     gateway(world).keepingHouse().send(AT_ONCE, campaign());

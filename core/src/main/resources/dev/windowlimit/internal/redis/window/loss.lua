@@ -34,7 +34,11 @@ local function recover(call, channel, shared, stores)
   end
 
   if behind then
-    channel.era, channel.historiesKept = now, writtenAt
+    channel.era, channel.historiesKept = now, -1
+  end
+  -- Only a gateway with per limits can see what is left of the histories.
+  if stores and channel.historiesKept < 0 then
+    channel.historiesKept = writtenAt
   end
 
   -- What a log holds of earlier eras ends at its mark. Whatever follows was sent in this one.
