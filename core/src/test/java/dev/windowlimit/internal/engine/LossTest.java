@@ -229,6 +229,22 @@ class LossTest {
     }
   }
 
+  @Test
+  void aResetOfLongAgoDoesNotKeepACopyOut() {
+    World world = new World(limit("100/1m"));
+    Gateway idle = gateway(world).keepingHouse();
+    idle.limiter().reset().join();
+    world.runFor(300_000);
+    assertThat(world.keys()).isEmpty();
+    Gateway busy = gateway(world);
+    sendSpaced(world, busy, 40);
+    world.loseHistory();
+
+    used(idle);
+
+    assertThat(used(busy)).isEqualTo(40);
+  }
+
   @ParameterizedTest
   @MethodSource("longWindows")
   void aResetIsNoLoss(Limit limit) {

@@ -64,7 +64,7 @@ local function recover(call, channel, shared, stores)
 
   -- A copy takes the place of what the log has inherited, if it is from a later moment.
   local restored, copiesAt = false, 1
-  for i = 1, resetAt >= channel.resetAt and not call.reset and #shared or 0 do
+  for i = 1, call.lastSeenAt > channel.resetAt and not call.reset and #shared or 0 do
     local window, rule = shared[i], shared[i].rule
     local _, asOf, lastStamp, lastAmount = decode(MARK, window.mark)
     local later = rule.cursor > lastStamp or rule.cursor == lastStamp and rule.cursorAmount > lastAmount
