@@ -142,6 +142,23 @@ class LossTest {
 
   @ParameterizedTest
   @MethodSource("longWindows")
+  void anEarlierCopyTakesNothingAwayAfterTheClockHasSteppedBack(Limit limit) {
+    World world = new World(limit);
+    Gateway stale = gateway(world);
+    Gateway informed = gateway(world);
+    world.runFor(60_000);
+    used(stale);
+    world.redisClockOffset = -2000;
+    sendSpaced(world, stale, 10);
+    sendSpaced(world, informed, 15);
+    world.loseHistory();
+
+    assertThat(used(informed)).isEqualTo(25);
+    assertThat(used(stale)).isEqualTo(25);
+  }
+
+  @ParameterizedTest
+  @MethodSource("longWindows")
   void whatALaggingReplicaMissedComesBackOnce(Limit limit) {
     World world = new World(limit);
     Gateway first = gateway(world);

@@ -67,7 +67,10 @@ local function recover(call, channel, shared, stores)
   for i = 1, call.lastSeenAt > channel.resetAt and not call.reset and #shared or 0 do
     local window, rule = shared[i], shared[i].rule
     local _, asOf, lastStamp, lastAmount = decode(MARK, window.mark)
-    local later = rule.cursor > lastStamp or rule.cursor == lastStamp and rule.cursorAmount > lastAmount
+    -- A calendar period ends earlier than the copy says, if the clock's skew was lost too.
+    local latest = roundUp(rule, now)
+    local cursor = min(rule.cursor, latest)
+    local later = cursor > lastStamp or cursor == lastStamp and rule.cursorAmount > lastAmount
     local copy = nil
     if call.copies ~= '' then
       copy, copiesAt = decode('>I4c0', call.copies, copiesAt)
@@ -76,7 +79,7 @@ local function recover(call, channel, shared, stores)
       if not copy then
         return nil
       end
-      local stored, latest = takeLog(window), roundUp(rule, now)
+      local stored = takeLog(window)
       for at = 1, #copy, 16 do
         local stamp, amount = decode(COPY_ENTRY, copy, at)
         logSend(window, min(stamp, latest), amount)
