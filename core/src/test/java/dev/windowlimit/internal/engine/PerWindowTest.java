@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.windowlimit.internal.engine.World.Gateway;
 import dev.windowlimit.internal.engine.World.Request;
 import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.model.Store;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Rate;
@@ -324,5 +325,27 @@ class PerWindowTest {
     world.runFor(5000);
 
     assertThat(gateway.send(AT_ONCE, to("anna")).permit).isNull();
+  }
+
+  @Test
+  void theMostCapsHoldForTheLargestBatchWhateverTheyCount() {
+    Limit[] caps = new Limit[Store.MOST_LIMITS];
+    for (int i = 0; i < caps.length; i++) {
+      Limits cap = named("cap" + i, i % 2 == 0 ? "2/1h" : "1000000000000/1d").per(Limit.RECIPIENT);
+      caps[i] = (i % 2 == 0 ? cap.ofRequests() : cap).override("r" + i, "unlimited").build();
+    }
+    World world = new World(caps);
+    Gateway gateway = world.gateway();
+    gateway.sendDelay = 500;
+    // Some are named twice, so that neighbours differ in cost.
+    List<String> phones = IntStream.range(0, 10_000).mapToObj(i -> "r" + i * 2 / 3).toList();
+    Demand batch = new Demand(Demand.MAX_MESSAGES, phones, Map.of());
+
+    for (int i = 0; i < 2; i++) {
+      assertThat(gateway.send(AT_ONCE, batch).permit).isNotNull();
+      world.runFor(5000);
+    }
+
+    assertThat(gateway.send(AT_ONCE, batch).refusal.limits()).hasSize(8);
   }
 }
