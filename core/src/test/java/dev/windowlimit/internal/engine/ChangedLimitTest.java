@@ -10,10 +10,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.windowlimit.internal.engine.World.Gateway;
 import dev.windowlimit.internal.engine.World.Request;
 import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.model.Store;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Refusal.Reason;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -184,6 +186,23 @@ class ChangedLimitTest {
     assertThat(gateway.send(AT_ONCE, toAnna).wasSent()).isTrue();
     world.runFor(2000);
     assertThat(gateway.send(AT_ONCE, toAnna).refusal.limits()).containsExactly("kept");
+  }
+
+  @Test
+  void aNewCapTakesTheBitOfOneThatHasGoneWhenNoneIsFree() {
+    Limit[] caps = new Limit[Store.MOST_LIMITS];
+    Arrays.setAll(caps, i -> named("cap" + i, "9/1h").per(Limit.RECIPIENT).ofRequests().build());
+    caps[0] = named("messages", "3/1h").per(Limit.RECIPIENT).build();
+    World world = new World(caps);
+    Gateway gateway = world.gateway();
+    gateway.send(AT_ONCE, Demand.to(List.of("anna", "anna", "anna")));
+    world.runFor(1000);
+
+    caps[1] = caps[0];
+    caps[0] = named("new", "9/1h").per(Limit.RECIPIENT).build();
+    gateway.configure(caps);
+
+    assertThat(gateway.send(AT_ONCE, Demand.to(List.of("anna"))).wasSent()).isFalse();
   }
 
   @Test

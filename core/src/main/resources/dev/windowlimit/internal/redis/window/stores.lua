@@ -19,7 +19,8 @@ end
 
 -- The bit that stands for a limit in its store's entries. It stays with the limit's name, whatever
 -- other limits come and go. Once all 15 are taken, the one that was used longest ago changes hands.
-local function bitOf(store, name, now)
+-- A new name gets none unless it may take one.
+local function bitOf(store, name, now, mayTake)
   local STORE_LIMIT, BITS = '>dI2c0', 15
   local limits, at, number = store.limits, 1, 0
   local chosen, from, to, idleSince = 0, 1, 1, now + 1
@@ -30,7 +31,9 @@ local function bitOf(store, name, now)
     end
     at, number = rest, number + 1
   end
-  if idleSince > 0 and number < BITS then
+  if idleSince > 0 and not mayTake then
+    return nil
+  elseif idleSince > 0 and number < BITS then
     chosen, from, to = number, at, at
   end
   store.limits = sub(limits, 1, from - 1) .. encode(STORE_LIMIT, now, #name, name) .. sub(limits, to)
@@ -58,8 +61,13 @@ local function loadStores(call, channel, rules)
   for i = call.sharedCount + 1, #rules do
     local number, name, firstReleaseGrace, rest = decode(RULE_USE, text, at)
     local rule, store = rules[i], stores[number]
-    rule.store, rule.bit = store, store.capsRecipients and bitOf(store, name, now) or 1
+    rule.store, rule.name, rule.bit = store, name, not store.capsRecipients and 1 or bitOf(store, name, now)
     rule.firstReleaseGraceMicros, at = firstReleaseGrace, rest
+  end
+  -- New names come last, so that they take no bit from a limit that is still in use.
+  for i = call.sharedCount + 1, #rules do
+    local rule = rules[i]
+    rule.bit = rule.bit or bitOf(rule.store, rule.name, now, true)
   end
   stores.rest = at
   return stores
