@@ -142,6 +142,23 @@ class LossTest {
 
   @ParameterizedTest
   @MethodSource("longWindows")
+  void anEarlierCopyTakesNothingAwayAfterTheClockHasSteppedBack(Limit limit) {
+    World world = new World(limit);
+    Gateway stale = gateway(world);
+    Gateway informed = gateway(world);
+    world.runFor(60_000);
+    used(stale);
+    world.redisClockOffset = -2000;
+    sendSpaced(world, stale, 10);
+    sendSpaced(world, informed, 15);
+    world.loseHistory();
+
+    assertThat(used(informed)).isEqualTo(25);
+    assertThat(used(stale)).isEqualTo(25);
+  }
+
+  @ParameterizedTest
+  @MethodSource("longWindows")
   void whatALaggingReplicaMissedComesBackOnce(Limit limit) {
     World world = new World(limit);
     Gateway first = gateway(world);
@@ -156,6 +173,43 @@ class LossTest {
     assertThat(used(first)).isEqualTo(25);
     assertThat(used(second)).isEqualTo(33);
     assertThat(used(first)).isEqualTo(33);
+  }
+
+  @ParameterizedTest
+  @MethodSource("longWindows")
+  void nothingComesBackTwiceIfAGatewayWithoutTheLimitCallsFirst(Limit limit) {
+    Limit other = named("other", "100/1s").build();
+    World world = new World(other);
+    Gateway without = gateway(world);
+    world.startWith(other, limit);
+    Gateway with = gateway(world);
+    sendSpaced(world, with, 10, 10);
+    Runnable failOver = replicaOf(world);
+    sendSpaced(world, with, 5);
+    without.limiter().status().join();
+
+    failOver.run();
+    without.limiter().status().join();
+
+    assertThat(used(with)).isEqualTo(25);
+  }
+
+  @Test
+  void aQuotaComesBackAlsoIfTheFirstReleaseReachesTheEmptyServerFirst() {
+    World world = new World(limit("100/1h"));
+    Gateway gateway = gateway(world);
+    sendSpaced(world, gateway, 30, 60);
+    world.loseHistory();
+    sendSpaced(world, world.gateway(), 3);
+    // That release leaves the same behind, less these fields.
+    String state = world.prefix + ":v1:{sms}:state";
+    var redis = SuppliedTimeRedis.commands();
+    redis.hkeys(state.getBytes(UTF_8)).stream()
+        .filter(field -> new String(field, UTF_8).matches("v2|life:.*|inherited:.*"))
+        .forEach(field -> redis.hdel(state.getBytes(UTF_8), field));
+
+    assertThat(used(gateway)).isEqualTo(93);
+    assertThat(losses).containsExactly(true);
   }
 
   @ParameterizedTest
@@ -192,6 +246,22 @@ class LossTest {
     }
   }
 
+  @Test
+  void aResetOfLongAgoDoesNotKeepACopyOut() {
+    World world = new World(limit("100/1m"));
+    Gateway idle = gateway(world).keepingHouse();
+    idle.limiter().reset().join();
+    world.runFor(300_000);
+    assertThat(world.keys()).isEmpty();
+    Gateway busy = gateway(world);
+    sendSpaced(world, busy, 40);
+    world.loseHistory();
+
+    used(idle);
+
+    assertThat(used(busy)).isEqualTo(40);
+  }
+
   @ParameterizedTest
   @MethodSource("longWindows")
   void aResetIsNoLoss(Limit limit) {
@@ -202,6 +272,21 @@ class LossTest {
     gateway(world).limiter().reset().join();
 
     assertThat(other.send(100).wasSent()).isTrue();
+    assertThat(losses).isEmpty();
+  }
+
+  @Test
+  void aLimitThatIsRemovedAndBroughtBackIsNoLoss() {
+    Limit other = named("other", "100/1h").build();
+    World world = new World(limit("100/1m"), other);
+    Gateway gateway = gateway(world).keepingHouse();
+    sendSpaced(world, gateway, 10);
+    gateway.configure(other);
+    world.runFor(180_000);
+
+    gateway.configure(limit("100/1h"), other);
+
+    assertThat(gateway.send(1).wasSent()).isTrue();
     assertThat(losses).isEmpty();
   }
 
@@ -224,6 +309,19 @@ class LossTest {
 
       assertThat(unaware.limiter().status().join().pausedFor()).isZero();
     }
+  }
+
+  @Test
+  void aGatewayThatWasCutOffDoesNotBringBackAPauseThatWasEnded() {
+    World world = new World(limit("10/1s"));
+    Gateway cutOff = gateway(world);
+    cutOff.limiter().pause(Duration.ofHours(1)).join();
+    gateway(world).keepingHouse().limiter().resume().join();
+
+    world.runFor(300_000);
+
+    assertThat(cutOff.send(1).wasSent()).isTrue();
+    assertThat(losses).isEmpty();
   }
 
   @Test
@@ -295,6 +393,57 @@ class LossTest {
 
     assertThat(sent(gateway.sendMany(1, AT_ONCE, Demand.to(List.of("early"))))).isZero();
     assertThat(losses).containsExactly(false);
+  }
+
+  @Test
+  void aLaggingReplicaIsReportedAlsoAfterAWindowWasShortened() {
+    World world = worldOfCaps();
+    Gateway gateway = gateway(world);
+    gateway.send(AT_ONCE, Demand.to(List.of("early")));
+    gateway.configure(named("phone", "1/10m").per(Limit.RECIPIENT).build());
+    world.runFor(1000);
+    Runnable failOver = replicaOf(world);
+    gateway.send(AT_ONCE, campaign());
+    world.runFor(1000);
+    assertThat(losses).isEmpty();
+
+    failOver.run();
+    gateway.limiter().status().join();
+
+    assertThat(losses).containsExactly(false);
+  }
+
+  @Test
+  void historiesAreMissedForAsLongAsALengthenedWindowKeepsThem() {
+    World world = new World(named("phone", "1/1m").per(Limit.RECIPIENT).build());
+    Gateway gateway = gateway(world).keepingHouse();
+    gateway.send(AT_ONCE, campaign());
+    world.runFor(1000);
+    gateway.configure(named("phone", "1/1h").per(Limit.RECIPIENT).build());
+    world.runFor(100_000);
+    assertThat(losses).isEmpty();
+
+    world.loseHistory();
+    world.runFor(2000);
+
+    assertThat(losses).containsExactly(false);
+  }
+
+  @Test
+  void historiesThatSurviveAreNoLossIfAGatewayWithoutCapsCallsFirst() {
+    World world = worldOfCaps();
+    Gateway capping = gateway(world);
+    world.startWith(limit("10/1s"));
+    Gateway other = gateway(world);
+    capping.send(AT_ONCE, campaign());
+    Runnable failOver = replicaOf(world);
+    other.limiter().status().join();
+
+    failOver.run();
+    other.limiter().status().join();
+    capping.limiter().status().join();
+
+    assertThat(losses).isEmpty();
   }
 
   @Test

@@ -2,6 +2,8 @@
 -- from the current side, or else from the older one, and is written to the current one. Once all
 -- that is only on the older side has expired, the sweep drops that side, and makes it the current.
 
+local ALL_STORES = '>dd'
+
 -- Cuts a text into so many values of one format. Lua returns only a few thousand at a time.
 local function split(text, at, format, count)
   local MOST = 2000
@@ -17,7 +19,8 @@ end
 
 -- The bit that stands for a limit in its store's entries. It stays with the limit's name, whatever
 -- other limits come and go. Once all 15 are taken, the one that was used longest ago changes hands.
-local function bitOf(store, name, now)
+-- A new name gets none unless it may take one.
+local function bitOf(store, name, now, mayTake)
   local STORE_LIMIT, BITS = '>dI2c0', 15
   local limits, at, number = store.limits, 1, 0
   local chosen, from, to, idleSince = 0, 1, 1, now + 1
@@ -28,7 +31,9 @@ local function bitOf(store, name, now)
     end
     at, number = rest, number + 1
   end
-  if idleSince > 0 and number < BITS then
+  if idleSince > 0 and not mayTake then
+    return nil
+  elseif idleSince > 0 and number < BITS then
     chosen, from, to = number, at, at
   end
   store.limits = sub(limits, 1, from - 1) .. encode(STORE_LIMIT, now, #name, name) .. sub(limits, to)
@@ -40,7 +45,8 @@ local function loadStores(call, channel, rules)
   local STORE_USE, RULE_USE = '>I2c0I2Bd', '>I2I2c0d'
   local now, text, key = channel.now, call.histories, call.sharedCount + 2
   local records = byField(redis.call('HGETALL', KEYS[key]))
-  local stores = { key = key, neededUntil = records['until'] and decode(NUMBER, records['until']) or 0 }
+  local neededUntil, writtenAt = decode(ALL_STORES, records.all or encode(ALL_STORES, 0, 0))
+  local stores = { key = key, neededUntil = neededUntil, writtenAt = writtenAt }
   local count, at = decode('>I4', text)
   for i = 1, count do
     local id, shards, capsRecipients, life, rest = decode(STORE_USE, text, at)
@@ -55,8 +61,13 @@ local function loadStores(call, channel, rules)
   for i = call.sharedCount + 1, #rules do
     local number, name, firstReleaseGrace, rest = decode(RULE_USE, text, at)
     local rule, store = rules[i], stores[number]
-    rule.store, rule.bit = store, store.capsRecipients and bitOf(store, name, now) or 1
+    rule.store, rule.name, rule.bit = store, name, not store.capsRecipients and 1 or bitOf(store, name, now)
     rule.firstReleaseGraceMicros, at = firstReleaseGrace, rest
+  end
+  -- New names come last, so that they take no bit from a limit that is still in use.
+  for i = call.sharedCount + 1, #rules do
+    local rule = rules[i]
+    rule.bit = rule.bit or bitOf(rule.store, rule.name, now, true)
   end
   stores.rest = at
   return stores
@@ -124,19 +135,19 @@ local function loadHistories(call, channel, stores, at, openGrants)
   end
 end
 
-local function writeStores(stores, now)
+local function writeStores(stores)
   local changes = {}
   for i = 1, #stores do
     local store = stores[i]
-    if store.writtenAt == now then
-      stores.neededUntil = max(stores.neededUntil, now + store.wantedLifeMicros)
-    end
     if store.writtenAt > 0 then
+      stores.neededUntil = max(stores.neededUntil, store.writtenAt + store.wantedLifeMicros)
+      stores.writtenAt = max(stores.writtenAt, store.writtenAt)
       changes[#changes + 1] = store.id
       changes[#changes + 1] = storeRecord(store)
     end
   end
   if changes[1] then
-    redis.call('HSET', KEYS[stores.key], 'until', encode(NUMBER, stores.neededUntil), unpack(changes))
+    local all = encode(ALL_STORES, stores.neededUntil, stores.writtenAt)
+    redis.call('HSET', KEYS[stores.key], 'all', all, unpack(changes))
   end
 end
