@@ -19,11 +19,16 @@ import org.jspecify.annotations.Nullable;
  *
  * @param queued those that wait for room or for a call
  * @param firstOfFullCall the first who waits for a call, if the next call is full already
+ * @param calls how many calls have begun
  */
 record ChannelSnapshot(
-    @Nullable Forecast forecast, Totals inLine, int queued, @Nullable Entrant firstOfFullCall) {
+    @Nullable Forecast forecast,
+    Totals inLine,
+    int queued,
+    @Nullable Entrant firstOfFullCall,
+    long calls) {
 
-  static final ChannelSnapshot EMPTY = new ChannelSnapshot(null, Totals.ZERO, 0, null);
+  static final ChannelSnapshot EMPTY = new ChannelSnapshot(null, Totals.ZERO, 0, null, 0);
 
   /** Whether a request would miss the next call, so that it is too early to work out its cost. */
   boolean holdsBack(Entrant request) {

@@ -56,6 +56,7 @@ final class ChannelWorker implements CallSender.Receiver {
   private CostCalculator calculator;
   private @Nullable Forecast forecast;
   private boolean draining;
+  private long callsBegun;
 
   /** A report that has left the ledger and is in no call yet. It must survive a failure. */
   private Call.@Nullable Report unsent;
@@ -233,6 +234,7 @@ final class ChannelWorker implements CallSender.Receiver {
     calls.start(call, calculator, batch, now);
     commands.sent();
     unsent = null;
+    callsBegun++;
     queue.called(now, calculator.rules().channel().maxQueued());
   }
 
@@ -307,7 +309,7 @@ final class ChannelWorker implements CallSender.Receiver {
 
   private void publish() {
     Entrant next = queue.firstNewIfAtLeast(Batch.MOST_WINDOWS);
-    publish(new ChannelSnapshot(forecast, queue.inLine(), queue.sizeWithNew(), next));
+    publish(new ChannelSnapshot(forecast, queue.inLine(), queue.sizeWithNew(), next, callsBegun));
   }
 
   private void publish(ChannelSnapshot fresh) {

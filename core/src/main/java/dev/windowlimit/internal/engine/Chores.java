@@ -46,6 +46,7 @@ final class Chores {
           Comparator.<Chore, Priority>comparing(Chore::priority).thenComparingLong(c -> c.place),
           Backlog.GRACE_MICROS);
   private long places;
+  private long callsAtTurn;
 
   Chores(Services services, Supplier<ChannelSnapshot> worker, IntSupplier maxQueued) {
     this.pool = services.pool();
@@ -129,6 +130,11 @@ final class Chores {
     }
     ChannelSnapshot calls = worker.get();
     Chore next = calls.holdsBack(first) ? null : backlog.take();
+    // While all are held back, a turn is a call. Otherwise one slow call would pass for overload.
+    if (next == null && calls.calls() == callsAtTurn) {
+      return null;
+    }
+    callsAtTurn = calls.calls();
     backlog.turn(
         clock.nowMicros(),
         maxQueued.getAsInt(),

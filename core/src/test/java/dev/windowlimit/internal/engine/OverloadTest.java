@@ -157,6 +157,23 @@ class OverloadTest {
   }
 
   @Test
+  void aStallIsNoOverloadForThoseWhoWaitToBeDigested() {
+    start(Channel.DEFAULT_MAX_QUEUED, CAP);
+    gateway.oneWay = 500;
+    List<Request> steady = new ArrayList<>();
+
+    for (int i = 0; i < 20; i++) {
+      steady.add(gateway.send(AT_ONCE, phones(600)));
+      runFor(50);
+      gateway.oneWay = 1;
+    }
+    runFor(1000);
+
+    assertThat(refused(steady)).isEmpty();
+    assertThat(steady).allMatch(Request::wasSent);
+  }
+
+  @Test
   void waitersAreBoundedByTheirBytesAndOthersStillGetIn() {
     world = new World(CAP);
     world.maxQueuedBytes = 1 << 20;
