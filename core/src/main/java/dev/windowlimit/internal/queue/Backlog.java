@@ -130,7 +130,10 @@ public final class Backlog<T extends Entrant> {
     for (T entrant : all) {
       long toGo = (long) (size() * microsEach);
       // Those elsewhere may be of a lower priority, and give way when this one gets there.
-      int queued = size() + (entrant.priority() == Priority.HIGH ? 0 : queuedElsewhere);
+      boolean mayDisplace =
+          entrant.priority() == Priority.HIGH
+              || entrant.priority().compareTo(oldest.priority()) < 0;
+      int queued = size() + (mayDisplace ? 0 : queuedElsewhere);
       if (waitedMicros(entrant) + toGo >= GRACE_MICROS
           && now + turnMicros + toGo + leadMicros >= entrant.deadlineMicros) {
         refuse.accept(entrant, TOO_LATE);

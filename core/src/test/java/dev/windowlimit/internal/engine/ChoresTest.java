@@ -5,6 +5,7 @@ import static dev.windowlimit.internal.engine.World.AT_ONCE;
 import static dev.windowlimit.internal.engine.World.waiting;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.windowlimit.internal.cost.Recount;
 import dev.windowlimit.internal.engine.LimiterListener.Outcome;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.policy.Demand;
@@ -12,6 +13,7 @@ import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Rate;
 import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.policy.Sender;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -122,6 +124,24 @@ class ChoresTest {
     run();
 
     assertThat(burst).allMatch(count -> count.counted);
+  }
+
+  @Test
+  void aLowerPriorityThatFillsTheQueueKeepsNoHigherOneFromBeingCounted() {
+    Sender bulk = waiting(60_000).withPriority(Priority.LOW);
+    registry.configure(List.of(World.channel(null, 20, limit("1000000/1s"))));
+    var _ = sms.pause(Duration.ofSeconds(15));
+    for (int i = 0; i < 20; i++) {
+      sms.acquire(bulk, Demand.of(1), Recount.NEVER, Runnable::run).subscribe();
+    }
+    every(10, sms, bulk, 40);
+    List<Count> first = every(330, sms, waiting(60_000), 1);
+    List<Count> second = every(330, sms, waiting(60_000), 1);
+
+    run();
+
+    assertThat(first).allMatch(count -> count.counted);
+    assertThat(second).allMatch(count -> count.counted);
   }
 
   @Test
