@@ -120,7 +120,9 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     }
     return turnOf(arrival, arrival.bytesWith(demand), demand.messages())
         .flatMap(_ -> decide(arrival, demand, recount, resumeOn))
-        .onErrorResume(RefusedException.class, e -> refusedAfterWait(arrival, demand, e, resumeOn))
+        .onErrorResume(
+            RefusedException.class, e -> Mono.just(refusedAfterWait(arrival, demand, e.refusal())))
+        .flatMap(decision -> offThePool(decision, resumeOn))
         .doOnDiscard(Permit.class, Permit::abandon);
   }
 
@@ -145,11 +147,16 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     });
   }
 
-  private Mono<Decision> refusedAfterWait(
-      Arrival arrival, Demand demand, RefusedException cause, Executor resumeOn) {
-    record(arrival, demand.messages(), Outcome.of(cause.refusal()));
-    Decision refused = new Decision.Refused(cause.refusal());
-    return Mono.create(sink -> resumeOn.execute(() -> sink.success(refused)));
+  private Decision refusedAfterWait(Arrival arrival, Demand demand, Refusal refusal) {
+    record(arrival, demand.messages(), Outcome.of(refusal));
+    return new Decision.Refused(refusal);
+  }
+
+  /** What a caller does about a refusal must not hold up the pool. A permit comes from a call. */
+  private static Mono<Decision> offThePool(Decision decision, Executor resumeOn) {
+    return decision instanceof Decision.Refused
+        ? Mono.create(sink -> resumeOn.execute(() -> sink.success(decision)))
+        : Mono.just(decision);
   }
 
   /** Puts a request that has gone out anyway to the dry-run twin, which records its outcome. */

@@ -1,6 +1,7 @@
 package dev.windowlimit.internal.engine;
 
 import static dev.windowlimit.internal.engine.Limits.limit;
+import static dev.windowlimit.internal.engine.Limits.named;
 import static dev.windowlimit.internal.engine.World.AT_ONCE;
 import static dev.windowlimit.internal.engine.World.waiting;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -8,6 +9,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.windowlimit.internal.cost.Recount;
 import dev.windowlimit.internal.engine.LimiterListener.Outcome;
 import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.permit.Decision;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Rate;
@@ -18,6 +21,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
@@ -142,6 +146,22 @@ class ChoresTest {
 
     assertThat(first).allMatch(count -> count.counted);
     assertThat(second).allMatch(count -> count.counted);
+  }
+
+  @Test
+  void aRefusalInATurnGoesOnOffThePool() {
+    registry.configure(List.of(World.channel(named("cap", "1/1h").per(Limit.RECIPIENT).build())));
+    Demand tooMany = Demand.to(IntStream.range(0, 10_001).mapToObj(i -> "phone" + i).toList());
+    Queue<Runnable> callersThread = new ArrayDeque<>();
+    List<Decision> decisions = new ArrayList<>();
+
+    sms.acquire(AT_ONCE, tooMany, Recount.NEVER, callersThread::add).subscribe(decisions::add);
+    run();
+
+    assertThat(decisions).isEmpty();
+    callersThread.forEach(Runnable::run);
+    assertThat(decisions).singleElement().isInstanceOf(Decision.Refused.class);
+    assertThat(outcomes).containsExactly(Outcome.INVALID);
   }
 
   @Test
