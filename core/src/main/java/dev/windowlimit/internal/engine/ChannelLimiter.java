@@ -131,7 +131,9 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
    * RefusedException}, which it has not recorded, if the request cannot wait for that.
    */
   public Mono<Demand> countInTurn(Arrival arrival, Mono<Demand> counting) {
-    return turnOf(arrival, arrival.bytes(), 1).flatMap(_ -> counting);
+    return turnOf(arrival, arrival.bytes(), 1)
+        .flatMap(_ ->
+            draining ? Mono.error(new RefusedException(ChannelWorker.SHUTTING_DOWN)) : counting);
   }
 
   private Mono<Arrival> turnOf(Arrival arrival, long bytes, long messages) {

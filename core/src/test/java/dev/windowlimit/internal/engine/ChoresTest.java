@@ -14,6 +14,7 @@ import dev.windowlimit.internal.permit.Decision;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Rate;
+import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.policy.Sender;
 import java.time.Duration;
@@ -54,6 +55,7 @@ class ChoresTest {
     final Disposable caller;
     double waited = Double.NaN;
     boolean counted;
+    Refusal refusal;
 
     Count(ChannelLimiter limiter, Sender sender, double takes) {
       Mono<Demand> work =
@@ -65,6 +67,7 @@ class ChoresTest {
       caller =
           limiter
               .countInTurn(limiter.arrive(sender, () -> 0, 0), work)
+              .doOnError(RefusedException.class, e -> refusal = e.refusal())
               .onErrorComplete(RefusedException.class)
               .doOnTerminate(() -> waited = world.now() - arrival)
               .subscribe();
@@ -162,6 +165,17 @@ class ChoresTest {
     callersThread.forEach(Runnable::run);
     assertThat(decisions).singleElement().isInstanceOf(Decision.Refused.class);
     assertThat(outcomes).containsExactly(Outcome.INVALID);
+  }
+
+  @Test
+  void nothingIsCountedOnceTheApplicationIsStopping() {
+    Count queued = new Count(sms, waiting(60_000), 40);
+
+    registry.drain().subscribe();
+    run();
+
+    assertThat(queued.counted).isFalse();
+    assertThat(queued.refusal).isEqualTo(ChannelWorker.SHUTTING_DOWN);
   }
 
   @Test
