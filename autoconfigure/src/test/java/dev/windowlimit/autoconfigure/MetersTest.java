@@ -91,6 +91,21 @@ class MetersTest {
     }
   }
 
+  /** The limiter is at work while the other beans are still being made. */
+  static final class EarlyLoss {
+    EarlyLoss(Meters meters) {
+      meters.historyLost(false);
+    }
+  }
+
+  @Test
+  void countsALossThatIsFoundDuringStartUp() {
+    try (TestGateway gateway = Operated.gateway(provider).classes(EarlyLoss.class).start()) {
+      assertThat(gateway.get("/actuator/prometheus").body())
+          .contains("window_limit_losses_total{restorable=\"false\"} 1.0");
+    }
+  }
+
   @Test
   void metersComeAndGoWithChannelsLimitsAndRoutes() {
     try (TestGateway gateway = Operated.gateway(provider).start()) {

@@ -28,16 +28,19 @@ public final class Meters implements LimiterListener, SmartInitializingSingleton
           .mapToObj(micros -> Duration.ofNanos(micros * 1_000))
           .toArray(Duration[]::new);
 
-  private record RedisMeters(Timer answered, Timer failed, Counter restorable, Counter lost) {}
+  private record RedisTimers(Timer answered, Timer failed) {}
 
   private final BeanFactory beans;
 
   private final Map<String, ChannelMeters> byId = new ConcurrentHashMap<>();
-  private volatile @Nullable RedisMeters redis;
+  private volatile @Nullable RedisTimers redis;
 
   private final Map<String, Gauges> gaugesById = new HashMap<>();
   private Map<String, Set<Sender>> routesByChannelId = Map.of();
   private @Nullable MeterRegistry registry;
+
+  /** By whether they can be restored. A sweep can find one before the registry is known. */
+  private final Map<Boolean, Integer> earlyLosses = new HashMap<>(Map.of(true, 0, false, 0));
 
   Meters(BeanFactory beans) {
     this.beans = beans;
@@ -50,12 +53,8 @@ public final class Meters implements LimiterListener, SmartInitializingSingleton
 
   private synchronized void start(MeterRegistry found) {
     registry = found;
-    redis =
-        new RedisMeters(
-            redisTimer(found, "answered"),
-            redisTimer(found, "failed"),
-            losses(found, true),
-            losses(found, false));
+    redis = new RedisTimers(redisTimer(found, "answered"), redisTimer(found, "failed"));
+    earlyLosses.forEach((restorable, count) -> losses(found, restorable).increment(count));
     gaugesById.values().forEach(this::update);
   }
 
@@ -131,17 +130,18 @@ public final class Meters implements LimiterListener, SmartInitializingSingleton
 
   @Override
   public void redisCalled(long tookMicros, boolean answered) {
-    RedisMeters meters = redis;
-    if (meters != null) {
-      (answered ? meters.answered() : meters.failed()).record(tookMicros, MICROSECONDS);
+    RedisTimers timers = redis;
+    if (timers != null) {
+      (answered ? timers.answered() : timers.failed()).record(tookMicros, MICROSECONDS);
     }
   }
 
   @Override
-  public void historyLost(boolean restorable) {
-    RedisMeters meters = redis;
-    if (meters != null) {
-      (restorable ? meters.restorable() : meters.lost()).increment();
+  public synchronized void historyLost(boolean restorable) {
+    if (registry == null) {
+      earlyLosses.merge(restorable, 1, Integer::sum);
+    } else {
+      losses(registry, restorable).increment();
     }
   }
 }
