@@ -1,5 +1,6 @@
 package dev.windowlimit.autoconfigure;
 
+import static dev.windowlimit.testing.Provider.ACCEPTED;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.windowlimit.internal.engine.ChannelLimiter;
@@ -9,9 +10,12 @@ import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import reactor.core.publisher.Mono;
 
 /** A waiting request is charged for more than its body. */
 class QueuedBytesTest {
@@ -61,6 +65,43 @@ class QueuedBytesTest {
       sms.resume().join();
       flood.forEach(CompletableFuture::join);
       Operated.await("no bytes", () -> registry.budget().held() == 0);
+    }
+  }
+
+  @Test
+  void recipientsCountUntilTheProviderReplies() {
+    String yaml =
+        """
+        window-limit:
+          max-body-size: 1MB
+          max-queued-bytes: 1MB
+          redis-timeout: 30s
+          channels.sms.limits.phone: { rate: 99/1h, per: recipient }
+        spring.cloud.gateway.server.webflux.routes:
+          - id: sms
+            uri: ${provider}
+            predicates: [ Path=/sms ]
+            filters: [ { name: WindowLimit, args: { channel: sms, recipients: "json:to" } } ]
+        """;
+    String phones = IntStream.range(0, 4000).boxed().toList().toString();
+    String body = "{\"to\":" + phones + "}";
+    CompletableFuture<Void> arrived = new CompletableFuture<>();
+    CompletableFuture<Provider.Reply> reply = new CompletableFuture<>();
+    try (Provider provider = Provider.start();
+        TestGateway gateway = TestGateway.with(yaml).property("provider", provider.url()).start()) {
+      provider.answer(
+          "/sms", _ -> arrived.complete(null) ? Mono.fromFuture(reply) : Mono.just(ACCEPTED));
+      CompletableFuture<HttpResponse<String>> open = gateway.postAsync("/sms", body);
+      Operated.await("the first request", arrived::isDone);
+
+      HttpResponse<String> second = gateway.post("/sms", body);
+      reply.complete(ACCEPTED);
+
+      assertThat(second.statusCode()).isEqualTo(429);
+      assertThat(second.body()).contains("max-queued-bytes");
+      assertThat(open.join().statusCode()).isEqualTo(200);
+      Operated.await("no bytes", () -> gateway.bean(ChannelRegistry.class).budget().held() == 0);
+      assertThat(gateway.post("/sms", body).statusCode()).isEqualTo(200);
     }
   }
 }

@@ -2,6 +2,7 @@ package dev.windowlimit.internal.engine;
 
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Sender;
+import java.util.Collection;
 import java.util.function.LongSupplier;
 
 /**
@@ -9,7 +10,7 @@ import java.util.function.LongSupplier;
  *
  * @param atMicros when its max-wait began
  * @param callerBytes what its caller keeps for it, such as an exchange; asked only if it waits
- * @param paidBytes what it has taken from the budget already, for its body
+ * @param paidBytes what it has taken from the budget already, such as for its body
  */
 public record Arrival(Sender sender, long atMicros, LongSupplier callerBytes, long paidBytes) {
 
@@ -28,17 +29,15 @@ public record Arrival(Sender sender, long atMicros, LongSupplier callerBytes, lo
   }
 
   long bytesWith(Demand demand) {
-    long bytes = bytes();
-    for (String recipient : demand.recipients()) {
-      bytes += bytesOf(recipient);
-    }
-    for (String value : demand.perValues().values()) {
-      bytes += bytesOf(value);
-    }
-    return bytes;
+    return bytes() + bytesOf(demand.recipients()) + bytesOf(demand.perValues().values());
   }
 
-  private static long bytesOf(String value) {
-    return STRING_BYTES + 2L * value.length() + WINDOW_BYTES;
+  /** What these recipients or callers take, with their part of the cost. */
+  public static long bytesOf(Collection<String> values) {
+    long bytes = 0;
+    for (String value : values) {
+      bytes += STRING_BYTES + 2L * value.length() + WINDOW_BYTES;
+    }
+    return bytes;
   }
 }

@@ -66,6 +66,13 @@ public final class ByteBudget {
       }
     }
 
+    /** For what is on the heap already, and too late to refuse. Later requests pay for it. */
+    Share takeAnyway(long bytes) {
+      own.addAndGet(bytes);
+      held.addAndGet(bytes);
+      return this;
+    }
+
     public void giveBack(long bytes) {
       own.addAndGet(-bytes);
       held.addAndGet(-bytes);

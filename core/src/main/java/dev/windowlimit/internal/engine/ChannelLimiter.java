@@ -161,6 +161,14 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
         : Mono.just(decision);
   }
 
+  /** Keeps bytes of a request that has its permit in the budget, until its send has ended. */
+  public <T> Mono<T> holding(long bytes, Priority priority, Mono<T> send) {
+    ByteBudget.Share share = waiterShares.get(priority.rank());
+    return bytes == 0
+        ? send
+        : Mono.using(() -> share.takeAnyway(bytes), _ -> send, _ -> share.giveBack(bytes));
+  }
+
   /** Puts a request that has gone out anyway to the dry-run twin, which records its outcome. */
   public void rehearse(Sender sender, Demand demand) {
     dryRun()

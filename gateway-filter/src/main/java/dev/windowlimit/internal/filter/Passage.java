@@ -106,8 +106,14 @@ final class Passage implements Recount {
   }
 
   private Arrival arrive() {
-    long paid = body.size() + BodyReader.bytesReadAhead(exchange);
+    long paid = body.size() + BodyReader.bytesReadAhead(exchange) + recipientBytes();
     return limiter.arrive(route.sender(), () -> ExchangeSize.of(exchange.getRequest()), paid);
+  }
+
+  /** They are kept for a retry and for the permit, so a slow provider makes them pile up. */
+  private long recipientBytes() {
+    Demand counted = demand;
+    return counted == null ? 0 : Arrival.bytesOf(counted.recipients());
   }
 
   private Mono<Demand> read() {
@@ -123,7 +129,10 @@ final class Passage implements Recount {
 
   /** Goes on with the chain. A request that was not counted, as in a dry run, needs no permit. */
   Mono<Void> goOn(ServerWebExchange onward, GatewayFilterChain chain) {
-    return nextAttempt(first -> first.run(chain.filter(watchingAnswers(onward))));
+    return nextAttempt(first -> {
+      Mono<Void> send = first.run(chain.filter(watchingAnswers(onward)));
+      return limiter.holding(recipientBytes(), route.sender().priority(), send);
+    });
   }
 
   private Mono<Void> nextAttempt(Function<Attempt, Mono<Void>> proceed) {
