@@ -30,6 +30,9 @@ public record GlobalSettings(
 
   private static final long MOST_QUEUED_BYTES_BY_DEFAULT = 128 << 20;
 
+  /** Read once: it varies under the parallel collector, and a refresh would see a new setting. */
+  private static final long HEAP_BYTES = Runtime.getRuntime().maxMemory();
+
   static GlobalSettings read(WindowLimitProperties written) {
     long maxBodySize = SECTION.read("max-body-size", written.maxBodySize(), text -> bytes(text, 1));
     long maxRecipients =
@@ -44,7 +47,7 @@ public record GlobalSettings(
         SECTION.read("redis-timeout", written.redisTimeout(), text -> timeout(text, 1)),
         SECTION.read("body-timeout", written.bodyTimeout(), text -> timeout(text, 60)),
         (int) maxBodySize,
-        maxQueuedBytes(written, maxBodySize, Runtime.getRuntime().maxMemory()),
+        maxQueuedBytes(written, maxBodySize, HEAP_BYTES),
         (int) maxRecipients);
   }
 
