@@ -120,7 +120,9 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     }
     return turnOf(arrival, arrival.bytesWith(demand), demand.messages())
         .flatMap(_ -> decide(arrival, demand, recount, resumeOn))
-        .onErrorResume(RefusedException.class, e -> refusedAfterWait(arrival, demand, e, resumeOn))
+        .onErrorResume(
+            RefusedException.class, e -> Mono.just(refusedAfterWait(arrival, demand, e.refusal())))
+        .flatMap(decision -> offThePool(decision, resumeOn))
         .doOnDiscard(Permit.class, Permit::abandon);
   }
 
@@ -129,7 +131,9 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
    * RefusedException}, which it has not recorded, if the request cannot wait for that.
    */
   public Mono<Demand> countInTurn(Arrival arrival, Mono<Demand> counting) {
-    return turnOf(arrival, arrival.bytes(), 1).flatMap(_ -> counting);
+    return turnOf(arrival, arrival.bytes(), 1)
+        .flatMap(_ ->
+            draining ? Mono.error(new RefusedException(ChannelWorker.SHUTTING_DOWN)) : counting);
   }
 
   private Mono<Arrival> turnOf(Arrival arrival, long bytes, long messages) {
@@ -145,11 +149,24 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     });
   }
 
-  private Mono<Decision> refusedAfterWait(
-      Arrival arrival, Demand demand, RefusedException cause, Executor resumeOn) {
-    record(arrival, demand.messages(), Outcome.of(cause.refusal()));
-    Decision refused = new Decision.Refused(cause.refusal());
-    return Mono.create(sink -> resumeOn.execute(() -> sink.success(refused)));
+  private Decision refusedAfterWait(Arrival arrival, Demand demand, Refusal refusal) {
+    record(arrival, demand.messages(), Outcome.of(refusal));
+    return new Decision.Refused(refusal);
+  }
+
+  /** What a caller does about a refusal must not hold up the pool. A permit comes from a call. */
+  private static Mono<Decision> offThePool(Decision decision, Executor resumeOn) {
+    return decision instanceof Decision.Refused
+        ? Mono.create(sink -> resumeOn.execute(() -> sink.success(decision)))
+        : Mono.just(decision);
+  }
+
+  /** Keeps bytes of a request that has its permit in the budget, until its send has ended. */
+  public <T> Mono<T> holding(long bytes, Priority priority, Mono<T> send) {
+    ByteBudget.Share share = waiterShares.get(priority.rank());
+    return bytes == 0
+        ? send
+        : Mono.using(() -> share.takeAnyway(bytes), _ -> send, _ -> share.giveBack(bytes));
   }
 
   /** Puts a request that has gone out anyway to the dry-run twin, which records its outcome. */

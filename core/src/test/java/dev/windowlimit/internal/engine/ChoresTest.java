@@ -1,21 +1,28 @@
 package dev.windowlimit.internal.engine;
 
 import static dev.windowlimit.internal.engine.Limits.limit;
+import static dev.windowlimit.internal.engine.Limits.named;
 import static dev.windowlimit.internal.engine.World.AT_ONCE;
 import static dev.windowlimit.internal.engine.World.waiting;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.windowlimit.internal.cost.Recount;
 import dev.windowlimit.internal.engine.LimiterListener.Outcome;
 import dev.windowlimit.internal.model.Channel;
+import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.permit.Decision;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Rate;
+import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.policy.Sender;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
@@ -48,6 +55,7 @@ class ChoresTest {
     final Disposable caller;
     double waited = Double.NaN;
     boolean counted;
+    Refusal refusal;
 
     Count(ChannelLimiter limiter, Sender sender, double takes) {
       Mono<Demand> work =
@@ -59,6 +67,7 @@ class ChoresTest {
       caller =
           limiter
               .countInTurn(limiter.arrive(sender, () -> 0, 0), work)
+              .doOnError(RefusedException.class, e -> refusal = e.refusal())
               .onErrorComplete(RefusedException.class)
               .doOnTerminate(() -> waited = world.now() - arrival)
               .subscribe();
@@ -122,6 +131,51 @@ class ChoresTest {
     run();
 
     assertThat(burst).allMatch(count -> count.counted);
+  }
+
+  @Test
+  void aLowerPriorityThatFillsTheQueueKeepsNoHigherOneFromBeingCounted() {
+    Sender bulk = waiting(60_000).withPriority(Priority.LOW);
+    registry.configure(List.of(World.channel(null, 20, limit("1000000/1s"))));
+    var _ = sms.pause(Duration.ofSeconds(15));
+    for (int i = 0; i < 20; i++) {
+      sms.acquire(bulk, Demand.of(1), Recount.NEVER, Runnable::run).subscribe();
+    }
+    every(10, sms, bulk, 40);
+    List<Count> first = every(330, sms, waiting(60_000), 1);
+    List<Count> second = every(330, sms, waiting(60_000), 1);
+
+    run();
+
+    assertThat(first).allMatch(count -> count.counted);
+    assertThat(second).allMatch(count -> count.counted);
+  }
+
+  @Test
+  void aRefusalInATurnGoesOnOffThePool() {
+    registry.configure(List.of(World.channel(named("cap", "1/1h").per(Limit.RECIPIENT).build())));
+    Demand tooMany = Demand.to(IntStream.range(0, 10_001).mapToObj(i -> "phone" + i).toList());
+    Queue<Runnable> callersThread = new ArrayDeque<>();
+    List<Decision> decisions = new ArrayList<>();
+
+    sms.acquire(AT_ONCE, tooMany, Recount.NEVER, callersThread::add).subscribe(decisions::add);
+    run();
+
+    assertThat(decisions).isEmpty();
+    callersThread.forEach(Runnable::run);
+    assertThat(decisions).singleElement().isInstanceOf(Decision.Refused.class);
+    assertThat(outcomes).containsExactly(Outcome.INVALID);
+  }
+
+  @Test
+  void nothingIsCountedOnceTheApplicationIsStopping() {
+    Count queued = new Count(sms, waiting(60_000), 40);
+
+    registry.drain().subscribe();
+    run();
+
+    assertThat(queued.counted).isFalse();
+    assertThat(queued.refusal).isEqualTo(ChannelWorker.SHUTTING_DOWN);
   }
 
   @Test
