@@ -38,7 +38,7 @@ public final class RedisLink implements ScriptRunner, AutoCloseable {
   private static final int TICKS = 10;
 
   /** A call with thousands of recipients keeps a healthy Redis busy for a while. */
-  private static final int BYTES_PER_EXTRA_TICK = 32_000;
+  private static final int BYTES_PER_EXTRA_TICK = 8_000;
 
   private static final long RECONNECT_DELAY_MILLIS = 200;
   private static final long LONGEST_CONNECT_MILLIS = 10_000;
