@@ -61,6 +61,7 @@ public final class ChannelRegistry implements AutoCloseable {
             pool,
             digests,
             new OutageLog(),
+            new Courtesy(),
             new Housekeeping(new Sweeps(redis, keyPrefix), new LossLog(listener), clock, thread));
     // Even an idle channel must find out now whether the server behind the connection is another.
     services.redis().onConnect(() -> all().forEach(ChannelLimiter::sync));

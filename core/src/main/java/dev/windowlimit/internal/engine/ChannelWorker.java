@@ -56,6 +56,7 @@ final class ChannelWorker implements CallSender.Receiver {
   private CostCalculator calculator;
   private @Nullable Forecast forecast;
   private boolean draining;
+  private long restUntilMicros;
   private long callsBegun;
 
   /** A report that has left the ledger and is in no call yet. It must survive a failure. */
@@ -176,6 +177,9 @@ final class ChannelWorker implements CallSender.Receiver {
     if (!calls.isIdle()) {
       return Timing.NEVER;
     }
+    if (now < restUntilMicros) {
+      return restUntilMicros;
+    }
     Queue<Waiter> newcomers = screenNewcomers(recent, now);
     if (known != null && newcomers.isEmpty() && !commands.needCall(now)) {
       long callAt = CallSchedule.nextCallAtMicros(known, ledger, queue, now);
@@ -251,6 +255,10 @@ final class ChannelWorker implements CallSender.Receiver {
       ledger.returnPrefetched();
     }
     long now = services.clock().nowMicros();
+    restUntilMicros =
+        services
+            .courtesy()
+            .restUntilMicros(keys, call.batch().windows(), fresh.roundTripMicros(), now);
     BiConsumer<Waiter, Reply.Denied> denied =
         outdated || reply.replayed()
             ? (waiter, _) -> queue.putBack(waiter)

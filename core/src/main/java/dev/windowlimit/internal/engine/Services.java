@@ -17,4 +17,5 @@ record Services(
     Scheduler pool,
     Digests digests,
     OutageLog outages,
+    Courtesy courtesy,
     Housekeeping housekeeping) {}

@@ -121,6 +121,11 @@ public final class Batch {
         !known.isEmpty());
   }
 
+  /** The per windows that the call touches. */
+  public int windows() {
+    return windows;
+  }
+
   /** The call has been answered, so its waiters leave the line. */
   public void takeOut() {
     waiters.forEach(queue::takeOut);

@@ -87,7 +87,8 @@ final class OverloadFaults {
     trial.note("%s of the flood's 1,000 forwarded", forwarded);
     trial.note("slowest answer %s ms", slowest(warm).toMillis());
     trial.note("slowest while the gateway was cold %s ms", slowest(cold).toMillis());
-    trial.note("slowest on the other channel %s ms", slowest(others).toMillis());
+    trial.note("on the other channel, half within %s ms", median(others).toMillis());
+    trial.note("slowest there %s ms", slowest(others).toMillis());
     assertThat(Judge.tally(cold).keySet()).as(Judge.excerpts(trial.rig())).isSubsetOf(200, 429);
     assertThat(Judge.tally(warm).keySet()).as(Judge.excerpts(trial.rig())).isSubsetOf(200, 429);
     assertThat(Judge.tally(trial.calls(Route.CALLERS))).containsOnlyKeys(200);
@@ -154,6 +155,10 @@ final class OverloadFaults {
       all.append(i == 0 ? "" : separator).append(13_800_000_000L + (long) request * count + i);
     }
     return all.toString();
+  }
+
+  private static Duration median(List<Call> calls) {
+    return calls.stream().map(Call::took).sorted().toList().get(calls.size() / 2);
   }
 
   private static Duration slowest(List<Call> calls) {
