@@ -237,6 +237,8 @@
         <configuration>
           <systemPropertyVariables>
             <io.netty.leakDetection.level>paranoid</io.netty.leakDetection.level>
+            <!-- Every buffer is tracked, but not every access to it, which is slow. -->
+            <io.netty.leakDetection.targetRecords>0</io.netty.leakDetection.targetRecords>
           </systemPropertyVariables>
         </configuration>
       </plugin>
@@ -245,6 +247,8 @@
         <configuration>
           <systemPropertyVariables>
             <io.netty.leakDetection.level>paranoid</io.netty.leakDetection.level>
+            <!-- Every buffer is tracked, but not every access to it, which is slow. -->
+            <io.netty.leakDetection.targetRecords>0</io.netty.leakDetection.targetRecords>
           </systemPropertyVariables>
         </configuration>
       </plugin>
