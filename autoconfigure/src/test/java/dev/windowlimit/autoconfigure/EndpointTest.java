@@ -10,6 +10,7 @@ import dev.windowlimit.testing.RedisServer;
 import dev.windowlimit.testing.TcpProxy;
 import java.net.http.HttpResponse;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -43,6 +44,23 @@ class EndpointTest {
       }
       assertThat(read(gateway, "sms", "pausedSeconds")).isEqualTo(0);
       assertThat(read(gateway, "sms", "limits.hourly.used")).isEqualTo(3);
+    }
+  }
+
+  @Test
+  void showsTheWeightsAndTheRequestsOpenOnAllGateways() {
+    try (TestGateway one = Operated.sharedGateway(provider).start();
+        TestGateway other = Operated.sharedGateway(provider).keyPrefix(one.keyPrefix()).start()) {
+      assertThat(read(one, "sms", "shareBy")).isEqualTo("header:x-system");
+      assertThat(read(one, "sms", "weights")).isEqualTo(Map.of("billing", 3.0, "news", 0.5));
+      assertThat(read(one, "sms", "maxConcurrent")).isEqualTo(4);
+      assertThat(one.get(ENDPOINT + "/app").body())
+          .contains("2/1h")
+          .doesNotContain("shareBy", "weights", "maxConcurrent", "open");
+
+      Operated.sendWithSlowReply(
+          other, provider, () -> await("one open", () -> read(one, "sms", "open").equals(1)));
+      await("none open", () -> read(one, "sms", "open").equals(0));
     }
   }
 

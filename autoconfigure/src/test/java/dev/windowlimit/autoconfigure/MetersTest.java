@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.windowlimit.admission.WindowLimiter;
 import dev.windowlimit.internal.metrics.Meters;
+import dev.windowlimit.policy.Demand;
+import dev.windowlimit.policy.Sender;
 import dev.windowlimit.testing.Provider;
 import dev.windowlimit.testing.RedisServer;
 import dev.windowlimit.testing.TcpProxy;
@@ -15,13 +17,16 @@ import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import io.micrometer.core.instrument.config.MeterFilter;
+import io.micrometer.core.instrument.search.Search;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.springframework.context.annotation.Bean;
+import reactor.core.publisher.Mono;
 
 class MetersTest {
 
@@ -61,7 +66,7 @@ class MetersTest {
               .timer();
       assertThat(wait.count()).isEqualTo(1);
       assertThat(wait.totalTime(TimeUnit.MILLISECONDS)).isBetween(50.0, 120_000.0);
-      await("half of the limit", () -> usage(registry) == 0.5);
+      await("half of the limit", () -> usage(registry, "hourly") == 0.5);
       assertThat(redisCalls(registry, "answered")).isPositive();
 
       long failedBefore = redisCalls(registry, "failed");
@@ -70,10 +75,88 @@ class MetersTest {
       assertThat(gateway.post("/app", "{}").statusCode()).isEqualTo(503);
       assertThat(messages(gateway, "app", false, "unavailable")).isEqualTo(1);
       assertThat(redisCalls(registry, "failed")).isGreaterThan(failedBefore);
-      await("an unknown use", () -> Double.isNaN(usage(registry)));
+      await("an unknown use", () -> Double.isNaN(usage(registry, "hourly")));
       assertThat(gateway.get("/actuator/prometheus").body())
           .contains("window_limit_usage")
           .doesNotContain("13900139000", "13800138000", "a secret for tests");
+    }
+  }
+
+  @Test
+  void tagsTheCallersThatHaveAWeightAndNoOthers() {
+    try (TestGateway gateway = Operated.sharedGateway(provider).start()) {
+      MeterRegistry registry = gateway.bean(MeterRegistry.class);
+      await("the routes' meters", () -> tags(registry, "route").size() == 4);
+      assertThat(messagesOf(registry, "billing", "passed")).isZero();
+
+      gateway.post("/codes", to(2), "X-System", "billing");
+      gateway.post("/codes", to(1), "X-System", "a-stranger");
+      gateway.post("/codes", to(3));
+      Operated.sendAfterQueueing(gateway, to(1), () -> {}, "X-System", "news");
+      gateway.post("/codes", to(5), "X-System", "billing");
+      gateway.post("/codes", "{broken");
+      gateway.post("/app", "{}", "X-System", "billing");
+
+      assertThat(messagesOf(registry, "billing", "passed")).isEqualTo(2);
+      assertThat(messagesOf(registry, "billing", "refused")).isEqualTo(5);
+      assertThat(messagesOf(registry, "other", "passed")).isEqualTo(1 + 3);
+      assertThat(messagesOf(registry, "other", "invalid")).isEqualTo(1);
+      assertThat(messagesOf(registry, "news", "delayed")).isEqualTo(1);
+      assertThat(waitsOf(registry, "news")).isEqualTo(1);
+      assertThat(waitsOf(registry, "billing")).isZero();
+      assertThat(gateway.get("/actuator/prometheus").body())
+          .containsPattern("messages_total\\{caller=\"billing\",.*\"passed\",route=\"codes\"} 2.0")
+          .containsPattern("messages_total\\{caller=\"\",.*\"passed\",route=\"app\"} 1.0")
+          .doesNotContain("a-stranger");
+    }
+  }
+
+  @Test
+  void callersAndSlotsComeAndGoWithARefresh() {
+    try (TestGateway gateway = Operated.gateway(provider).start()) {
+      MeterRegistry registry = gateway.bean(MeterRegistry.class);
+      String shared = Operated.sharedYaml(provider.url());
+      Sender job = Sender.named("job").withMaxWait(Duration.ofMinutes(1));
+      gateway
+          .bean(WindowLimiter.class)
+          .send("sms", job, Demand.to(List.of("a")), Mono.empty())
+          .block();
+
+      assertThat(gateway.refresh(shared)).isTrue();
+      assertThat(callers(registry, "codes")).containsExactly("billing", "news", "other");
+      assertThat(callers(registry, "job")).containsExactly("billing", "news", "other");
+      assertThat(callers(registry, "app")).containsExactly("");
+      assertThat(tags(registry, "limit")).contains("max-concurrent");
+      gateway.post("/codes", to(2), "X-System", "billing");
+
+      Operated.sendAfterQueueing(
+          gateway,
+          to(3),
+          () -> gateway.refresh(shared.replace("news", "shop")),
+          "X-System",
+          "news");
+      assertThat(callers(registry, "codes")).containsExactly("billing", "other", "shop");
+      assertThat(messagesOf(registry, "billing", "passed")).isEqualTo(2);
+      assertThat(messagesOf(registry, "other", "delayed")).isEqualTo(3);
+      assertThat(waitsOf(registry, "shop")).isZero();
+
+      assertThat(gateway.refresh(Operated.yaml(provider.url()))).isTrue();
+      assertThat(tags(registry, "caller")).containsExactly("");
+      assertThat(tags(registry, "limit")).containsExactly("app", "hourly", "sms");
+    }
+  }
+
+  @Test
+  void showsTheShareOfSlotsInUse() {
+    try (TestGateway gateway = Operated.sharedGateway(provider).start()) {
+      MeterRegistry registry = gateway.bean(MeterRegistry.class);
+
+      Operated.sendWithSlowReply(
+          gateway,
+          provider,
+          () -> await("one slot of four", () -> usage(registry, "max-concurrent") == 0.25));
+
+      await("no slot", () -> usage(registry, "max-concurrent") == 0);
     }
   }
 
@@ -153,16 +236,40 @@ class MetersTest {
     }
   }
 
-  private static double usage(MeterRegistry registry) {
-    return registry.get("window.limit.usage").tag("limit", "hourly").gauge().value();
+  private static double usage(MeterRegistry registry, String limit) {
+    return registry.get("window.limit.usage").tag("limit", limit).gauge().value();
+  }
+
+  private static double messagesOf(MeterRegistry registry, String caller, String outcome) {
+    return registry
+        .get("window.limit.messages")
+        .tags("route", "codes", "caller", caller, "outcome", outcome)
+        .counter()
+        .count();
+  }
+
+  private static long waitsOf(MeterRegistry registry, String caller) {
+    return registry
+        .get("window.limit.wait")
+        .tags("route", "codes", "caller", caller)
+        .timer()
+        .count();
   }
 
   private static long redisCalls(MeterRegistry registry, String outcome) {
     return registry.get("window.limit.redis").tag("outcome", outcome).timer().count();
   }
 
+  private static List<String> callers(MeterRegistry registry, String route) {
+    return tags(Search.in(registry).tag("route", route).meters(), "caller");
+  }
+
   private static List<String> tags(MeterRegistry registry, String key) {
-    return registry.getMeters().stream()
+    return tags(registry.getMeters(), key);
+  }
+
+  private static List<String> tags(Collection<Meter> meters, String key) {
+    return meters.stream()
         .map(Meter::getId)
         .filter(id -> id.getName().startsWith("window.limit."))
         .map(id -> id.getTag(key))

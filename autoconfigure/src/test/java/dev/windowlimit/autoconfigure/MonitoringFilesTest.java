@@ -44,7 +44,7 @@ class MonitoringFilesTest {
     }
 
     try (Provider provider = Provider.start();
-        TestGateway gateway = Operated.gateway(provider).start()) {
+        TestGateway gateway = Operated.sharedGateway(provider).start()) {
       Operated.await(
           "the routes' meters", () -> gateway.get("/actuator/prometheus").body().contains("trial"));
       List<String> scrape = gateway.get("/actuator/prometheus").body().lines().toList();

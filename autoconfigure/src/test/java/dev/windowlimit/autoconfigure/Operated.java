@@ -14,6 +14,7 @@ import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
+import reactor.core.publisher.Mono;
 
 /** The gateway that the tests of meters, traces and the endpoint share, and its traffic. */
 final class Operated {
@@ -51,9 +52,28 @@ final class Operated {
         .formatted(providerUrl);
   }
 
-  /** Patient with Redis, so that a busy machine is not taken for an outage. */
+  /** The same, with callers and slots on the channel {@code sms}. */
+  static String sharedYaml(String providerUrl) {
+    return yaml(providerUrl)
+        + """
+        window-limit.channels.sms:
+          max-concurrent: 4
+          share-by: "header:X-System"
+          weights: [ { match: billing, weight: 3 }, { match: news, weight: 0.5 } ]
+        """;
+  }
+
   static TestGateway.Builder gateway(Provider provider) {
-    return TestGateway.with(yaml(provider.url())).property("window-limit.redis-timeout", "5s");
+    return patient(yaml(provider.url()));
+  }
+
+  static TestGateway.Builder sharedGateway(Provider provider) {
+    return patient(sharedYaml(provider.url()));
+  }
+
+  /** Patient with Redis, so that a busy machine is not taken for an outage. */
+  private static TestGateway.Builder patient(String yaml) {
+    return TestGateway.with(yaml).property("window-limit.redis-timeout", "5s");
   }
 
   static String to(int recipients) {
@@ -74,12 +94,27 @@ final class Operated {
   }
 
   /** Sends a request that queues until {@code meanwhile} has run. */
-  static void sendAfterQueueing(TestGateway gateway, String body, Runnable meanwhile) {
+  static void sendAfterQueueing(
+      TestGateway gateway, String body, Runnable meanwhile, String... headers) {
     sms(gateway).pause(Duration.ofMinutes(2)).join();
-    CompletableFuture<HttpResponse<String>> answer = gateway.postAsync("/codes", body);
+    CompletableFuture<HttpResponse<String>> answer = gateway.postAsync("/codes", body, headers);
     await("a queued request", () -> sms(gateway).queued() == 1);
     meanwhile.run();
     sms(gateway).resume().join();
+    assertThat(answer.join().statusCode()).isEqualTo(200);
+  }
+
+  /** Sends a request that the provider answers when {@code meanwhile} has run. */
+  static void sendWithSlowReply(TestGateway gateway, Provider provider, Runnable meanwhile) {
+    CompletableFuture<Provider.Reply> reply = new CompletableFuture<>();
+    provider.answer("/codes", _ -> Mono.fromFuture(reply));
+    CompletableFuture<HttpResponse<String>> answer = gateway.postAsync("/codes", ONE);
+    try {
+      await("the request at the provider", () -> provider.take("/codes").messages() > 0);
+      meanwhile.run();
+    } finally {
+      reply.complete(Provider.ACCEPTED);
+    }
     assertThat(answer.join().statusCode()).isEqualTo(200);
   }
 

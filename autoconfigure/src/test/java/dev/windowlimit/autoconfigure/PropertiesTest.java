@@ -243,6 +243,13 @@ class PropertiesTest {
           """
           margin: 10                                      | margin is '10'                  | such as 250ms
           max-queued: many                                | max-queued is 'many'            | whole number
+          max-concurrent: 0                               | max-concurrent is '0'           | whole number
+          share-by: system                                | share-by is 'system'            | header:NAME
+          weights: [ { match: a, weight: 2 } ]            | share-by is missing             | Weights match
+          share-by: ip, weights: [ { match: a } ]         | weights[0].weight is missing    | such as 3
+          share-by: ip, weights: [ { weight: 2 } ]        | weights[0].match is missing     | value for share-by
+          share-by: ip, weights: [ { match: a, weight: 0 } ] | weights[0].weight is '0'     | 0.001 to 1000
+          share-by: ip, weights: [ { match: 010, weight: 2 } ] | weights[0].match has a value | in quotes
           limits.perSecond.rate: 1/s                      | limits.perSecond has the name   | lower-case letters
           limits.b: 200/1s                                | limits.b is a single value      | keys from: rate
           back-off: { status: 429, pause: 1s }            | back-off has keys under it      | start each entry with '- '

@@ -243,7 +243,12 @@ class WindowLimiterTest {
         new LimiterListener() {
           @Override
           public void decided(
-              Channel channel, Sender sender, Outcome outcome, long count, long waited) {
+              Channel channel,
+              Sender sender,
+              String caller,
+              Outcome outcome,
+              long count,
+              long waited) {
             onDecision.run();
           }
         };

@@ -4,11 +4,13 @@ import dev.windowlimit.internal.engine.ChannelLimiter;
 import dev.windowlimit.internal.engine.ChannelStatus;
 import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.model.Sharing;
 import dev.windowlimit.internal.model.Timing;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +29,9 @@ final class ChannelReport {
 
   static Map<String, Object> of(ChannelStatus status) {
     Map<String, Object> report = common(status.channel(), status.used(), status.queuedHere(), true);
+    if (status.channel().maxConcurrent() > 0) {
+      report.put("open", status.open());
+    }
     report.put(
         "backlog",
         Map.of("messages", status.backlog().messages(), "requests", status.backlog().requests()));
@@ -43,6 +48,14 @@ final class ChannelReport {
     report.put("id", channel.id());
     report.put("name", channel.name());
     report.put("limits", limits);
+    if (channel.maxConcurrent() > 0) {
+      report.put("maxConcurrent", channel.maxConcurrent());
+    }
+    Sharing sharing = channel.sharing();
+    if (sharing != null) {
+      report.put("shareBy", sharing.by().toString());
+      report.put("weights", new TreeMap<>(sharing.weights()));
+    }
     report.put("queuedHere", queued);
     report.put("redisReachable", reachable);
     return report;

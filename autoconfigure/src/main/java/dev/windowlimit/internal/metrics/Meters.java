@@ -121,10 +121,15 @@ public final class Meters implements LimiterListener, SmartInitializingSingleton
 
   @Override
   public void decided(
-      Channel channel, Sender sender, Outcome outcome, long messages, long waitedMicros) {
+      Channel channel,
+      Sender sender,
+      String caller,
+      Outcome outcome,
+      long messages,
+      long waitedMicros) {
     ChannelMeters meters = byId.get(channel.id());
     if (meters != null) {
-      meters.record(sender, outcome, messages, waitedMicros);
+      meters.record(sender, caller, outcome, messages, waitedMicros);
     }
   }
 

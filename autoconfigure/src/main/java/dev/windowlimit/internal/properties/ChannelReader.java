@@ -48,7 +48,15 @@ final class ChannelReader {
 
   private static Channel channel(String name, ChannelProperties written) {
     Section section = GlobalSettings.SECTION.under("channels").under(name);
-    if (written.limits().isEmpty()) {
+    int maxConcurrent =
+        section
+            .optional("max-concurrent", written.maxConcurrent(), text -> number(text, 1, 1_000_000))
+            .orElse(0);
+    if (maxConcurrent > 0 && written.limits().containsKey(Channel.MAX_CONCURRENT)) {
+      throw section.mistake(
+          "limits.max-concurrent", "has the name of the channel's max-concurrent", "Rename it.");
+    }
+    if (written.limits().isEmpty() && maxConcurrent == 0) {
       throw section.missing("limits", "Give at least one, as in limits.second.rate: 200/1s.");
     }
     List<Limit> limits = new ArrayList<>();
@@ -73,7 +81,9 @@ final class ChannelReader {
         section
             .optional("max-queued", written.maxQueued(), text -> number(text, 1, 10_000_000))
             .orElse(Channel.DEFAULT_MAX_QUEUED);
-    return Channel.named(name, limits, margin, rules, maxQueued);
+    return Channel.named(name, limits, margin, rules, maxQueued)
+        .withMaxConcurrent(maxConcurrent)
+        .withSharing(SharingReader.read(section, written));
   }
 
   private static BackOffRule rule(Section section, BackOffProperties written) {

@@ -125,22 +125,27 @@ final class LimitReader {
     }
     List<String> values = new ArrayList<>();
     for (Object value : given) {
-      // What was written is lost by now, and a changed value would never match.
-      if (!(value instanceof CharSequence)) {
-        throw section.mistake(
-            key,
-            "has a value that YAML did not read as text",
-            "Put it in quotes: without them, YAML drops a plus sign, reads 010 as 8 and no as false.");
-      }
-      String text = value.toString().strip();
-      if (text.isEmpty() || text.contains("${")) {
-        String problem = "has an empty value, or a ${...} placeholder with none";
-        throw section.mistake(key, problem, "Give the value to match.");
-      }
+      String text = matchedText(section, key, value);
       boolean isRecipient = per.get(values.size()).equals(Limit.RECIPIENT);
       values.add(isRecipient && phoneRegion != null ? phoneNumber(key, text, phoneRegion) : text);
     }
     return List.copyOf(values);
+  }
+
+  static String matchedText(Section section, String key, Object value) {
+    // What was written is lost by now, and a changed value would never match.
+    if (!(value instanceof CharSequence)) {
+      throw section.mistake(
+          key,
+          "has a value that YAML did not read as text",
+          "Put it in quotes: without them, YAML drops a plus sign, reads 010 as 8 and no as false.");
+    }
+    String text = value.toString().strip();
+    if (text.isEmpty() || text.contains("${")) {
+      String problem = "has an empty value, or a ${...} placeholder with none";
+      throw section.mistake(key, problem, "Give the value to match.");
+    }
+    return text;
   }
 
   private String phoneNumber(String key, String text, String region) {

@@ -53,12 +53,26 @@ public record WindowLimitProperties(
    *     the limiter allows for it from the provider's reply times.
    * @param backOff Replies that make every gateway pause the channel. The first match wins.
    * @param maxQueued Most requests that wait on one gateway. 10000 if unset.
+   * @param maxConcurrent Most requests that are open at the provider, over all gateways.
+   * @param shareBy A selector. When requests queue, its values share the room by weight.
+   * @param weights Other weights than 1, for some values of 'share-by'.
    */
   public record ChannelProperties(
       @DefaultValue Map<String, LimitProperties> limits,
       @Nullable String margin,
       @DefaultValue List<BackOffProperties> backOff,
-      @Nullable String maxQueued) {}
+      @Nullable String maxQueued,
+      @Nullable String maxConcurrent,
+      @Nullable String shareBy,
+      @DefaultValue List<WeightProperties> weights) {}
+
+  /**
+   * One caller's weight.
+   *
+   * @param match The caller's value for 'share-by', in quotes.
+   * @param weight Its share beside a caller of weight 1, from 0.001 to 1000.
+   */
+  public record WeightProperties(@Nullable Object match, @Nullable String weight) {}
 
   /**
    * One rule of a provider.

@@ -150,6 +150,7 @@ public sealed interface Work {
           new DemandReader(
               counting,
               List.of(),
+              null,
               name -> beans.getBean(name, KeyResolver.class),
               maxBytes,
               keep ? recipients : 0);

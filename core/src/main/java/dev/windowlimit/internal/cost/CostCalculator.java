@@ -14,12 +14,14 @@ import dev.windowlimit.policy.Rate;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.Refusal.Reason;
 import dev.windowlimit.policy.RefusedException;
+import dev.windowlimit.policy.Sender;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -31,6 +33,8 @@ public final class CostCalculator {
   private final List<PerLimits> perLimits = new ArrayList<>();
   private final Map<String, Rate> rates;
   private final int maxRecipients;
+  private final @Nullable String shareBy;
+  private final SelectorValues values = new SelectorValues();
 
   public CostCalculator(Channel channel, Digests digests, int maxRecipients) {
     List<Rule> all = new ArrayList<>();
@@ -53,6 +57,7 @@ public final class CostCalculator {
     this.rates = Collections.unmodifiableMap(byName);
     this.rules = ChannelRules.of(channel, all);
     this.maxRecipients = maxRecipients;
+    this.shareBy = channel.sharing() == null ? null : channel.sharing().by().toString();
   }
 
   public static void requireFewRecipients(long count, int most) {
@@ -69,8 +74,13 @@ public final class CostCalculator {
   }
 
   /** Throws a {@link RefusedException} if a limit lacks a value, or the request can never fit. */
-  public RequestCost costOf(Demand demand, Priority priority) {
-    RequestCost cost = perLimits.isEmpty() ? sharedOnly(demand.messages()) : withPerWindows(demand);
+  public RequestCost costOf(Sender sender, Demand demand) {
+    Priority priority = sender.priority();
+    String caller = callerOf(sender, demand);
+    RequestCost cost =
+        perLimits.isEmpty()
+            ? sharedOnly(demand.messages(), caller)
+            : withPerWindows(sender, demand, caller);
     for (Rule rule : rules.shared()) {
       requireRoom(cost, rule, rule.cost(demand.messages()), priority);
     }
@@ -82,6 +92,13 @@ public final class CostCalculator {
     return cost;
   }
 
+  /** Requests with no value for share-by are one caller. */
+  public String callerOf(Sender sender, Demand demand) {
+    return shareBy == null
+        ? ""
+        : Objects.requireNonNullElse(values.find(shareBy, sender, demand), "");
+  }
+
   /** The cost of one message, if it needs no per window and can fit at all. */
   public @Nullable RequestCost ofOneMessage(Priority priority) {
     for (Rule rule : rules.shared()) {
@@ -89,24 +106,24 @@ public final class CostCalculator {
         return null;
       }
     }
-    return perLimits.isEmpty() ? sharedOnly(1) : null;
+    return perLimits.isEmpty() ? sharedOnly(1, "") : null;
   }
 
-  private RequestCost sharedOnly(long messages) {
-    return new RequestCost(rules, messages, List.of(), rates, List.of());
+  private RequestCost sharedOnly(long messages, String caller) {
+    return new RequestCost(rules, messages, List.of(), rates, List.of(), caller);
   }
 
-  private RequestCost withPerWindows(Demand demand) {
+  private RequestCost withPerWindows(Sender sender, Demand demand, String caller) {
     List<PerWindow> windows = new ArrayList<>(1 + demand.recipients().size());
     List<List<History>> recipients = new ArrayList<>();
     Map<String, Rate> applying = rates;
     for (PerLimits per : perLimits) {
       if (per.capsRecipients()) {
         requireFewRecipients(demand.recipients().size(), maxRecipients);
-        recipients.add(per.addWindowsOfRecipients(demand, windows));
+        recipients.add(per.addWindowsOfRecipients(sender, demand, windows));
         continue;
       }
-      PerWindow window = per.windowOfCaller(demand);
+      PerWindow window = per.windowOfCaller(sender, demand);
       if (window != null) {
         windows.add(window);
       }
@@ -117,7 +134,7 @@ public final class CostCalculator {
         applying.compute(per.first().name(), (_, _) -> rate);
       }
     }
-    return new RequestCost(rules, demand.messages(), windows, applying, recipients);
+    return new RequestCost(rules, demand.messages(), windows, applying, recipients, caller);
   }
 
   private static Set<History> blocked(RequestCost cost) {

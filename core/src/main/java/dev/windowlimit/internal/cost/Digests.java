@@ -27,6 +27,16 @@ public final class Digests {
 
   /** A store goes by 72 bits: two of ten million recipients share them with a chance of 10^-8. */
   History of(Store store, List<String> values) {
+    ByteBuffer digest = digest(values);
+    return new History(store, digest.getLong(), digest.getInt());
+  }
+
+  /** What gateways call a caller among themselves. */
+  public long idOf(String caller) {
+    return digest(List.of(caller)).getLong();
+  }
+
+  private ByteBuffer digest(List<String> values) {
     Mac mac = macs.get();
     for (String value : values) {
       // The length keeps ["ab", "c"] apart from ["a", "bc"].
@@ -34,8 +44,7 @@ public final class Digests {
       mac.update(ByteBuffer.allocate(Integer.BYTES).putInt(bytes.length).array());
       mac.update(bytes);
     }
-    ByteBuffer digest = ByteBuffer.wrap(mac.doFinal());
-    return new History(store, digest.getLong(), digest.getInt());
+    return ByteBuffer.wrap(mac.doFinal());
   }
 
   private static Mac macFor(SecretKeySpec key) {

@@ -4,11 +4,11 @@ import dev.windowlimit.internal.model.History;
 import dev.windowlimit.internal.model.Limit;
 import dev.windowlimit.internal.model.PerWindow;
 import dev.windowlimit.internal.model.Rule;
-import dev.windowlimit.internal.model.SelectorSyntax;
 import dev.windowlimit.internal.model.Store;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Refusal.Reason;
 import dev.windowlimit.policy.RefusedException;
+import dev.windowlimit.policy.Sender;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -16,7 +16,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -37,8 +36,7 @@ final class PerLimits {
   private final Digests digests;
   private final @Nullable PhoneNumbers phones;
 
-  /** How each selector was last spelt, which spares parsing it on every send. */
-  private final Map<String, String> spellings = new ConcurrentHashMap<>();
+  private final SelectorValues selectors = new SelectorValues();
 
   PerLimits(List<Limit> limits, Duration margin, Digests digests) {
     this.first = limits.getFirst();
@@ -81,8 +79,8 @@ final class PerLimits {
   }
 
   /** The caller's window, unless an override lifts the limit. */
-  @Nullable PerWindow windowOfCaller(Demand demand) {
-    List<String> values = valuesOf(demand);
+  @Nullable PerWindow windowOfCaller(Sender sender, Demand demand) {
+    List<String> values = valuesOf(sender, demand);
     List<Rule> rules = rulesOf(values);
     return rules.isEmpty()
         ? null
@@ -90,13 +88,13 @@ final class PerLimits {
   }
 
   /** Adds the windows of each distinct recipient, and returns the histories by position. */
-  List<History> addWindowsOfRecipients(Demand demand, List<PerWindow> windows) {
+  List<History> addWindowsOfRecipients(Sender sender, Demand demand, List<PerWindow> windows) {
     List<String> recipients = demand.recipients();
     if (recipients.isEmpty()) {
       throw invalid("counts each recipient, but the request names none");
     }
     long each = demand.messages() / recipients.size();
-    List<String> values = valuesOf(demand);
+    List<String> values = valuesOf(sender, demand);
     int slot = first.per().indexOf(Limit.RECIPIENT);
     List<History> histories = new ArrayList<>(recipients.size());
     Map<History, PerWindow> inMessages = LinkedHashMap.newLinkedHashMap(recipients.size());
@@ -138,39 +136,17 @@ final class PerLimits {
     return overridden.isEmpty() ? usual : overridden.getOrDefault(values, usual);
   }
 
-  private List<String> valuesOf(Demand demand) {
+  private List<String> valuesOf(Sender sender, Demand demand) {
     List<String> values = new ArrayList<>(first.per().size());
     for (String selector : first.per()) {
-      String value = selector.equals(Limit.RECIPIENT) ? "" : valueOf(demand, selector);
+      String value =
+          selector.equals(Limit.RECIPIENT) ? "" : selectors.find(selector, sender, demand);
       if (value == null) {
         throw invalid("has a window for each value of " + selector + ", but the request has none");
       }
-      values.add(value.strip());
+      values.add(value);
     }
     return values;
-  }
-
-  /** A sender in Java may spell a selector in any way that the configuration can. */
-  private @Nullable String valueOf(Demand demand, String selector) {
-    String value = demand.perValues().get(spellings.getOrDefault(selector, selector));
-    if (value != null) {
-      return value;
-    }
-    for (Map.Entry<String, String> given : demand.perValues().entrySet()) {
-      if (spells(given.getKey(), selector)) {
-        spellings.put(selector, given.getKey());
-        return given.getValue();
-      }
-    }
-    return null;
-  }
-
-  private static boolean spells(String written, String selector) {
-    try {
-      return SelectorSyntax.parse(written).toString().equals(selector);
-    } catch (IllegalArgumentException _) {
-      return false;
-    }
   }
 
   private String canonical(String recipient, int position) {

@@ -16,13 +16,15 @@ import java.util.stream.IntStream;
  * @param windows its per windows, those of callers first
  * @param rates the rate of each limit that applies to it
  * @param recipients for each way of telling recipients apart, their histories by position
+ * @param caller its value for share-by, which is empty if there is none
  */
 public record RequestCost(
     ChannelRules rules,
     long messages,
     List<PerWindow> windows,
     Map<String, Rate> rates,
-    List<List<History>> recipients) {
+    List<List<History>> recipients,
+    String caller) {
 
   public Amount amount() {
     return Amount.ofRequest(messages);

@@ -1,8 +1,8 @@
 package dev.windowlimit.internal.engine;
 
+import dev.windowlimit.internal.queue.Backlog;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Refusal;
-import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -11,11 +11,7 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 public final class ByteBudget {
 
-  public static final Refusal FULL =
-      Refusal.temporary(
-          Refusal.Reason.REDUCED_CAPACITY,
-          "The gateway holds as many requests as max-queued-bytes allows.",
-          Duration.ofSeconds(1));
+  public static final Refusal FULL = Backlog.OUT_OF_BYTES;
 
   private static final int HEADROOM_DIVISOR = 16;
 
@@ -71,6 +67,11 @@ public final class ByteBudget {
       own.addAndGet(bytes);
       held.addAndGet(bytes);
       return this;
+    }
+
+    /** Whether this and another share are together half way to where one would stop growing. */
+    boolean isNearItsEndWith(Share other) {
+      return own.get() + other.own.get() > MOST_TIMES_FREE / 2 * (ceiling - held.get());
     }
 
     public void giveBack(long bytes) {

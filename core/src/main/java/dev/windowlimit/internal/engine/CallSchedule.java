@@ -24,9 +24,20 @@ final class CallSchedule {
     }
     long dueAt = gap == Timing.NEVER ? Timing.NEVER : forecast.asOfMicros() + gap;
     if (first != null) {
-      dueAt = Math.min(dueAt, forecast.fitAtMicros(first, Amount.ZERO, now));
+      long fit = forecast.fitAtMicros(first, Amount.ZERO, now);
+      dueAt = Math.min(dueAt, Math.max(fit, slotAtMicros(forecast)));
     }
     return Math.max(dueAt, forecast.asOfMicros() + SHORTEST_GAP_MICROS);
+  }
+
+  /** A slot that this gateway frees is news, which makes a call by itself. */
+  private static long slotAtMicros(Forecast forecast) {
+    if (forecast.freeSlots() > 0) {
+      return 0;
+    }
+    return forecast.slots().elsewhere() == 0
+        ? Timing.NEVER
+        : forecast.asOfMicros() + Timing.SLOT_POLL_MICROS;
   }
 
   private static long reportGapMicros(Forecast forecast, Ledger ledger, boolean lineIsEmpty) {

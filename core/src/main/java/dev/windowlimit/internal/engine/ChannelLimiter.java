@@ -12,19 +12,16 @@ import dev.windowlimit.internal.permit.Permit;
 import dev.windowlimit.internal.queue.Waiter;
 import dev.windowlimit.internal.redis.Call;
 import dev.windowlimit.policy.Demand;
-import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.policy.Sender;
 import java.time.Duration;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
 import java.util.function.LongSupplier;
-import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -43,15 +40,14 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
   /** Digesting more recipients than this would hold up an event loop. */
   private static final int MOST_RECIPIENTS_IN_PLACE = 100;
 
+  /** Stands for a request that has not been counted. */
+  private static final Demand ONE_MESSAGE = Demand.of(1);
+
   private final Services services;
   private final Keys keys;
   private final ChannelWorker worker;
 
-  // Apart, or the requests at one stage could leave no bytes for their own next stage.
-  private final List<ByteBudget.Share> bodyShares;
-  private final List<ByteBudget.Share> choreShares;
-  private final List<ByteBudget.Share> waiterShares;
-
+  private final SenderShares shares;
   private final Set<String> warnings = ConcurrentHashMap.newKeySet();
   private volatile CostCalculator calculator;
   private volatile boolean draining;
@@ -62,16 +58,7 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     this.keys = new Keys(services.keyPrefix(), channel, dryRun);
     this.calculator = calculatorOf(channel);
     this.worker = new ChannelWorker(services, keys, calculator, () -> channel().maxQueued());
-    this.bodyShares = shares(services.budget(), dryRun);
-    this.choreShares = shares(services.budget(), dryRun);
-    this.waiterShares = shares(services.budget(), dryRun);
-  }
-
-  /** One for each priority. A dry run leaves alone what is kept for urgent requests. */
-  private static List<ByteBudget.Share> shares(ByteBudget budget, boolean dryRun) {
-    return Stream.of(Priority.values())
-        .map(priority -> budget.share(dryRun ? Priority.LOW : priority))
-        .toList();
+    this.shares = new SenderShares(services.budget(), dryRun);
   }
 
   @Override
@@ -92,9 +79,9 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     return dryRun;
   }
 
-  /** What pays for the bodies of this channel's requests. */
-  public ByteBudget.Share bodyShare(Priority priority) {
-    return bodyShares.get(priority.rank());
+  /** What pays for the bodies of a sender's requests. */
+  public ByteBudget.Share bodyShare(Sender sender) {
+    return shares.of(sender).bodies();
   }
 
   /** Starts a request's max-wait. {@link Arrival} explains the sizes. */
@@ -118,7 +105,7 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
         || Chores.isInTurn()) {
       return decide(arrival, demand, recount, resumeOn);
     }
-    return turnOf(arrival, arrival.bytesWith(demand), demand.messages())
+    return turnOf(arrival, arrival.bytesWith(demand), demand)
         .flatMap(_ -> decide(arrival, demand, recount, resumeOn))
         .onErrorResume(
             RefusedException.class, e -> Mono.just(refusedAfterWait(arrival, demand, e.refusal())))
@@ -131,15 +118,21 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
    * RefusedException}, which it has not recorded, if the request cannot wait for that.
    */
   public Mono<Demand> countInTurn(Arrival arrival, Mono<Demand> counting) {
-    return turnOf(arrival, arrival.bytes(), 1)
+    return turnOf(arrival, arrival.bytes(), ONE_MESSAGE)
         .flatMap(_ ->
             draining ? Mono.error(new RefusedException(ChannelWorker.SHUTTING_DOWN)) : counting);
   }
 
-  private Mono<Arrival> turnOf(Arrival arrival, long bytes, long messages) {
-    Runnable abandoned = () -> record(arrival, messages, Outcome.ABANDONED);
+  private Mono<Arrival> turnOf(Arrival arrival, long bytes, Demand demand) {
+    Runnable abandoned =
+        () ->
+            record(
+                arrival,
+                calculator.callerOf(arrival.sender(), demand),
+                demand.messages(),
+                Outcome.ABANDONED);
     return Mono.defer(() -> {
-      ByteBudget.Share share = choreShares.get(arrival.sender().priority().rank());
+      ByteBudget.Share share = shares.of(arrival.sender()).chores();
       if (!share.take(bytes, arrival.paidBytes())) {
         return Mono.error(new RefusedException(ByteBudget.FULL));
       }
@@ -150,7 +143,11 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
   }
 
   private Decision refusedAfterWait(Arrival arrival, Demand demand, Refusal refusal) {
-    record(arrival, demand.messages(), Outcome.of(refusal));
+    record(
+        arrival,
+        calculator.callerOf(arrival.sender(), demand),
+        demand.messages(),
+        Outcome.of(refusal));
     return new Decision.Refused(refusal);
   }
 
@@ -162,11 +159,12 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
   }
 
   /** Keeps bytes of a request that has its permit in the budget, until its send has ended. */
-  public <T> Mono<T> holding(long bytes, Priority priority, Mono<T> send) {
-    ByteBudget.Share share = waiterShares.get(priority.rank());
-    return bytes == 0
-        ? send
-        : Mono.using(() -> share.takeAnyway(bytes), _ -> send, _ -> share.giveBack(bytes));
+  public <T> Mono<T> holding(long bytes, Sender sender, Mono<T> send) {
+    if (bytes == 0) {
+      return send;
+    }
+    ByteBudget.Share share = shares.of(sender).waiters();
+    return Mono.using(() -> share.takeAnyway(bytes), _ -> send, _ -> share.giveBack(bytes));
   }
 
   /** Puts a request that has gone out anyway to the dry-run twin, which records its outcome. */
@@ -182,12 +180,12 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
       Arrival arrival, Demand demand, Recount recount, Executor resumeOn) {
     Sender sender = arrival.sender();
     if (draining) {
-      return Mono.just(refused(sender, demand.messages(), ChannelWorker.SHUTTING_DOWN));
+      return Mono.just(refused(sender, demand, ChannelWorker.SHUTTING_DOWN));
     }
     CostCalculator current = calculator;
     RequestCost cost;
     try {
-      cost = current.costOf(demand, sender.priority());
+      cost = current.costOf(sender, demand);
     } catch (RefusedException e) {
       // A refresh may have come between the reading of the request and now.
       return recount
@@ -195,18 +193,18 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
           .flatMap(again -> acquire(arrival, again, recount, resumeOn))
           .onErrorResume(
               RefusedException.class,
-              unfit -> Mono.just(refused(sender, 1, Recount.outdated(unfit.refusal()))))
-          .switchIfEmpty(Mono.fromSupplier(() -> refused(sender, demand.messages(), e.refusal())));
+              unfit -> Mono.just(refused(sender, demand, Recount.outdated(unfit.refusal()))))
+          .switchIfEmpty(Mono.fromSupplier(() -> refused(sender, demand, e.refusal())));
     }
     long now = services.clock().nowMicros();
     Permit permit = worker.takePrefetched(cost, sender.priority(), now);
     if (permit != null) {
-      services.listener().decided(channel(), sender, Outcome.PASSED, demand.messages(), 0);
+      tell(sender, cost.caller(), Outcome.PASSED, demand.messages(), 0);
       return Mono.just(permit);
     }
-    Refusal refusal = worker.snapshot().ruleOut(sender, cost, now);
+    Refusal refusal = worker.ruleOut(sender, cost, now);
     if (refusal != null) {
-      return Mono.just(refused(sender, demand.messages(), refusal));
+      return Mono.just(refused(sender, demand, refusal));
     }
     Mono<Decision> wait =
         Mono.create(sink -> enqueue(arrival, demand, recount, cost, sink, resumeOn));
@@ -221,22 +219,29 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
       MonoSink<Decision> sink,
       Executor resumeOn) {
     Sender sender = arrival.sender();
-    ByteBudget.Share share = waiterShares.get(sender.priority().rank());
+    SenderShares.Shares own = shares.of(sender);
+    ByteBudget.Share share = own.waiters();
     long bytes = arrival.bytesWith(demand);
     if (!share.take(bytes, arrival.paidBytes())) {
-      sink.success(refused(sender, demand.messages(), ByteBudget.FULL));
+      sink.success(refused(sender, demand, ByteBudget.FULL));
       return;
     }
     // A waiter ends once: its decision is delivered, or its caller leaves before that.
     BiConsumer<Waiter, Outcome> end =
         (waiter, outcome) -> {
           share.giveBack(bytes);
-          record(arrival, waiter.messages(), outcome);
+          record(arrival, waiter.cost().caller(), waiter.messages(), outcome);
         };
     Recount inContext = channel -> recount.under(channel).contextWrite(sink.contextView());
     Waiter waiter =
         new Waiter(
-            sender, demand, inContext, cost, arrival.atMicros(), deliveryTo(sink, resumeOn, end));
+            sender,
+            demand,
+            inContext,
+            cost,
+            arrival.atMicros(),
+            own::isCrowded,
+            deliveryTo(sink, resumeOn, end));
     sink.onCancel(() -> {
       if (waiter.cancel()) {
         end.accept(waiter, Outcome.ABANDONED);
@@ -250,9 +255,9 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
   public @Nullable Refusal refuseIfFull(Sender sender) {
     RequestCost cost = draining ? null : calculator.ofOneMessage(sender.priority());
     Refusal refusal =
-        cost == null ? null : worker.snapshot().ruleOut(sender, cost, services.clock().nowMicros());
+        cost == null ? null : worker.ruleOut(sender, cost, services.clock().nowMicros());
     if (refusal != null) {
-      refused(sender, 1, refusal);
+      refused(sender, ONE_MESSAGE, refusal);
     }
     return refusal;
   }
@@ -272,15 +277,29 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     };
   }
 
-  private void record(Arrival arrival, long messages, Outcome outcome) {
-    long waited = services.clock().nowMicros() - arrival.atMicros();
-    services.listener().decided(channel(), arrival.sender(), outcome, messages, waited);
+  private void record(Arrival arrival, String caller, long messages, Outcome outcome) {
+    tell(
+        arrival.sender(),
+        caller,
+        outcome,
+        messages,
+        services.clock().nowMicros() - arrival.atMicros());
   }
 
-  /** Records a refusal that was made before the request could be put to the channel. */
-  public Decision refused(Sender sender, long messages, Refusal refusal) {
-    services.listener().decided(channel(), sender, Outcome.of(refusal), messages, 0);
+  /** Records a refusal that was made before the request could be counted. */
+  public void refusedUncounted(Sender sender, Refusal refusal) {
+    refused(sender, ONE_MESSAGE, refusal);
+  }
+
+  private Decision refused(Sender sender, Demand demand, Refusal refusal) {
+    tell(sender, calculator.callerOf(sender, demand), Outcome.of(refusal), demand.messages(), 0);
     return new Decision.Refused(refusal);
+  }
+
+  private void tell(Sender sender, String caller, Outcome outcome, long messages, long waited) {
+    Channel channel = channel();
+    String tag = channel.sharing() == null ? "" : channel.sharing().tagOf(caller);
+    services.listener().decided(channel, sender, tag, outcome, messages, waited);
   }
 
   /** Pauses the channel on all gateways for at least this long. */

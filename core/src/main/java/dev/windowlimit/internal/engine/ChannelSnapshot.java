@@ -2,9 +2,11 @@ package dev.windowlimit.internal.engine;
 
 import dev.windowlimit.internal.cost.RequestCost;
 import dev.windowlimit.internal.model.Amount;
+import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.queue.Entrant;
 import dev.windowlimit.internal.queue.Forecast;
+import dev.windowlimit.internal.queue.Headroom;
 import dev.windowlimit.internal.queue.Shortfall;
 import dev.windowlimit.internal.queue.Totals;
 import dev.windowlimit.internal.redis.Occupancy;
@@ -42,20 +44,30 @@ record ChannelSnapshot(
   }
 
   /** Refuses a request that cannot fit in time. */
-  @Nullable Refusal ruleOut(Sender sender, RequestCost cost, long now) {
+  @Nullable Refusal ruleOut(Sender sender, RequestCost cost, Headroom headroom, long now) {
     // A per window may be full for longer still, and Retry-After must allow for that.
     if (forecast == null || !forecast.holdsFor(cost.rules(), now) || !cost.windows().isEmpty()) {
+      return null;
+    }
+    // Where callers take turns, only the queue knows when this one's comes.
+    if (cost.rules().channel().sharing() != null && !forecast.backlog(inLine).isZero()) {
       return null;
     }
     Priority priority = sender.priority();
     Amount ahead = forecast.aheadOfNewcomer(inLine, priority);
     long deadline = now + Timing.micros(sender.maxWait());
-    return forecast.fitAtMicros(now, priority, ahead, cost.messages()) <= deadline
+    return headroom.admits(forecast, sender, cost, ahead, now, deadline)
         ? null
         : new Shortfall(forecast, cost, priority, ahead, now, deadline).toRefusal(List.of());
   }
 
   double usage(String limit, long now) {
+    if (forecast != null
+        && limit.equals(Channel.MAX_CONCURRENT)
+        && forecast.rules().channel().maxConcurrent() > 0) {
+      return Math.min(
+          1, (double) forecast.slots().taken() / forecast.rules().channel().maxConcurrent());
+    }
     for (Occupancy window : forecast == null ? List.<Occupancy>of() : forecast.shared()) {
       if (window.rule().limit().name().equals(limit)) {
         long most = window.rule().rate().limit();

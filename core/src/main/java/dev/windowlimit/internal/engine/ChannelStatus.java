@@ -5,7 +5,6 @@ import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.queue.Forecast;
 import dev.windowlimit.internal.queue.Totals;
-import dev.windowlimit.policy.Priority;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -16,6 +15,7 @@ import java.util.Map;
  * @param used what is in each shared limit's window, in flight included, by the limit's name
  * @param queuedHere the requests waiting on this gateway
  * @param backlog what waits for the shared limits on all gateways
+ * @param open the slots of max-concurrent that all gateways hold
  * @param pausedFor the rest of its pause, or zero
  * @param closedFor the rest of the closure that follows lost history, or zero
  */
@@ -24,6 +24,7 @@ public record ChannelStatus(
     Map<String, Long> used,
     int queuedHere,
     Amount backlog,
+    long open,
     Duration pausedFor,
     Duration closedFor) {
 
@@ -35,7 +36,8 @@ public record ChannelStatus(
         forecast.rules().channel(),
         used,
         queuedHere,
-        forecast.aheadOfNewcomer(inLine, Priority.LOW),
+        forecast.backlog(inLine),
+        forecast.slots().taken(),
         Timing.duration(forecast.pausedUntilMicros() - now),
         Timing.duration(forecast.closedUntilMicros() - now));
   }

@@ -4,6 +4,7 @@ import dev.windowlimit.internal.cost.CostCalculator;
 import dev.windowlimit.internal.cost.Recount;
 import dev.windowlimit.internal.cost.RequestCost;
 import dev.windowlimit.internal.model.Amount;
+import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.Keys;
 import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.permit.Ledger;
@@ -20,9 +21,9 @@ import dev.windowlimit.internal.redis.Reply;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.RefusedException;
-import java.util.ArrayDeque;
+import dev.windowlimit.policy.Sender;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
@@ -73,10 +74,24 @@ final class ChannelWorker implements CallSender.Receiver {
     this.fallback =
         new Fallback(new LocalWindows(services.clock(), ledger.times), queue, placement);
     this.chores = new Chores(services, this::snapshot, maxQueued);
-    ledger.times.setLearning(calculator.rules().channel().margin() == null);
+    follow(calculator.rules().channel());
+  }
+
+  private void follow(Channel channel) {
+    ledger.times.setLearning(channel.margin() == null);
+    queue.shareBy(channel.sharing(), services.digests()::idOf);
   }
 
   // Any thread may call these.
+
+  /** Refuses a request that the last reply shows cannot fit in time. */
+  @Nullable Refusal ruleOut(Sender sender, RequestCost cost, long now) {
+    Refusal refusal = snapshot.ruleOut(sender, cost, queue.headroom, now);
+    if (queue.headroom.hasNews()) {
+      mailbox.wake();
+    }
+    return refusal;
+  }
 
   ChannelSnapshot snapshot() {
     return snapshot;
@@ -109,7 +124,7 @@ final class ChannelWorker implements CallSender.Receiver {
   void adopt(CostCalculator changed) {
     mailbox.execute(() -> {
       calculator = changed;
-      ledger.times.setLearning(changed.rules().channel().margin() == null);
+      follow(changed.rules().channel());
       forecast = null;
       startOver();
     });
@@ -180,7 +195,7 @@ final class ChannelWorker implements CallSender.Receiver {
     if (now < restUntilMicros) {
       return restUntilMicros;
     }
-    Queue<Waiter> newcomers = screenNewcomers(recent, now);
+    List<Waiter> newcomers = screenNewcomers(recent, now);
     if (known != null && newcomers.isEmpty() && !commands.needCall(now)) {
       long callAt = CallSchedule.nextCallAtMicros(known, ledger, queue, now);
       if (callAt > now) {
@@ -192,8 +207,8 @@ final class ChannelWorker implements CallSender.Receiver {
   }
 
   /** Decides or places the newcomers that need no call, and returns a call's worth of the rest. */
-  private Queue<Waiter> screenNewcomers(@Nullable Forecast recent, long now) {
-    Queue<Waiter> asking = new ArrayDeque<>();
+  private List<Waiter> screenNewcomers(@Nullable Forecast recent, long now) {
+    List<Waiter> asking = new ArrayList<>();
     for (Waiter next; asking.size() < Batch.MOST_WAITERS && (next = queue.takeNew()) != null; ) {
       try {
         next.updateCost(calculator);
@@ -224,7 +239,7 @@ final class ChannelWorker implements CallSender.Receiver {
             });
   }
 
-  private void call(Queue<Waiter> newcomers, @Nullable Forecast recent, long now) {
+  private void call(List<Waiter> newcomers, @Nullable Forecast recent, long now) {
     boolean prefetches = calculator.rules().allowsPrefetch() && !draining && queue.size() == 0;
     Amount wanted = prefetches ? ledger.wantedPrefetch(now) : Amount.ZERO;
     if (wanted.isZero() || !newcomers.isEmpty() || !commands.next().equals(Call.Command.NONE)) {
@@ -234,7 +249,7 @@ final class ChannelWorker implements CallSender.Receiver {
     unsent = report;
     Batch batch = new Batch(queue, report.corrections().size());
     List<Call.Ask> asks = batch.fill(newcomers, recent, now);
-    Call call = new Call(now, report, asks, queue.summary.take(now), wanted, commands.next());
+    Call call = new Call(now, report, asks, queue.takeSummary(now), wanted, commands.next());
     calls.start(call, calculator, batch, now);
     commands.sent();
     unsent = null;

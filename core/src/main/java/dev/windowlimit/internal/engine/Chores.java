@@ -8,7 +8,9 @@ import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.RefusedException;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.RejectedExecutionException;
@@ -43,9 +45,16 @@ final class Chores {
   private final AtomicInteger running = new AtomicInteger();
   private final Backlog<Chore> backlog =
       new Backlog<>(
-          Comparator.<Chore, Priority>comparing(Chore::priority).thenComparingLong(c -> c.place),
+          Comparator.<Chore, Priority>comparing(Chore::priority)
+              .thenComparingLong(c -> c.round)
+              .thenComparingLong(c -> c.place),
           Backlog.GRACE_MICROS);
   private long places;
+
+  /** Routes take turns: each chore is in the round after its route's last one. */
+  private final Map<String, Long> lastRounds = new HashMap<>();
+
+  private long round;
   private long callsAtTurn;
 
   Chores(Services services, Supplier<ChannelSnapshot> worker, IntSupplier maxQueued) {
@@ -122,9 +131,14 @@ final class Chores {
   private synchronized @Nullable Chore take(List<Runnable> afterwards) {
     for (Chore chore; (chore = added.poll()) != null; ) {
       chore.place = places++;
+      chore.round = Math.max(round, lastRounds.getOrDefault(chore.sender.name(), 0L) + 1);
+      lastRounds.put(chore.sender.name(), chore.round);
       backlog.add(chore);
     }
     Chore first = backlog.first();
+    if (first == null) {
+      lastRounds.clear();
+    }
     if (first == null || !hasThreadFor(first)) {
       return null;
     }
@@ -141,6 +155,7 @@ final class Chores {
         calls.queued(),
         (late, refusal) -> afterwards.add(() -> late.refuse(refusal)));
     if (next != null) {
+      round = Math.max(round, next.round);
       running.incrementAndGet();
       Chore following = backlog.first();
       if (following != null && hasThreadFor(following)) {
@@ -160,6 +175,7 @@ final class Chores {
     private final MonoSink<Arrival> sink;
     private final AtomicInteger waiting;
     private final AtomicBoolean ended = new AtomicBoolean();
+    private long round;
     private long place;
 
     Chore(Arrival arrival, MonoSink<Arrival> sink, AtomicInteger waiting) {

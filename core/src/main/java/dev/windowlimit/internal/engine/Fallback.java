@@ -74,7 +74,7 @@ final class Fallback {
       queue.refuse(waiter, refusalOf(waiter, now));
     } else {
       holding |= !(waiter.sender.whenRedisFails() instanceof WhenRedisFails.Reject);
-      placement.hold(waiter);
+      placement.hold(waiter, now);
     }
   }
 

@@ -53,9 +53,17 @@ public interface LimiterListener {
   /** A channel is no longer configured. */
   default void removed(Gauges channel) {}
 
-  /** A request was decided. One that cannot be counted is reported as one message. */
+  /**
+   * A request was decided. One that cannot be counted is reported as one message. The caller is one
+   * that has a weight, or else "other", and is empty without share-by.
+   */
   default void decided(
-      Channel channel, Sender sender, Outcome outcome, long messages, long waitedMicros) {}
+      Channel channel,
+      Sender sender,
+      String caller,
+      Outcome outcome,
+      long messages,
+      long waitedMicros) {}
 
   /** A call to Redis ended. */
   default void redisCalled(long tookMicros, boolean answered) {}

@@ -34,8 +34,13 @@ final class Listeners implements LimiterListener {
 
   @Override
   public void decided(
-      Channel channel, Sender sender, Outcome outcome, long messages, long waitedMicros) {
-    tell(each -> each.decided(channel, sender, outcome, messages, waitedMicros));
+      Channel channel,
+      Sender sender,
+      String caller,
+      Outcome outcome,
+      long messages,
+      long waitedMicros) {
+    tell(each -> each.decided(channel, sender, caller, outcome, messages, waitedMicros));
   }
 
   @Override

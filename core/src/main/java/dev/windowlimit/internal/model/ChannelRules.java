@@ -30,9 +30,10 @@ public record ChannelRules(
   private static final long WRITE_BACK_MICROS = 2_000_000;
 
   public static ChannelRules of(Channel channel, List<Rule> all) {
-    long shortest = Timing.NEVER;
+    long shortest = all.isEmpty() ? 0 : Timing.NEVER;
     long longest = 0;
-    long recovery = 0;
+    // Every gateway that has requests open calls within this time, and says so again.
+    long recovery = channel.maxConcurrent() > 0 ? Timing.SILENCE_MICROS : 0;
     Map<Store, Long> lives = new LinkedHashMap<>();
     for (Rule rule : all) {
       shortest = Math.min(shortest, Timing.micros(rule.rate().window()));
@@ -47,8 +48,19 @@ public record ChannelRules(
       }
     }
     List<Rule> shared = all.stream().filter(rule -> rule.limit().isShared()).toList();
-    boolean alike = all.stream().allMatch(rule -> rule.limit().isShared() && !rule.limit().pace());
+    boolean alike =
+        channel.maxConcurrent() == 0
+            && all.stream().allMatch(rule -> rule.limit().isShared() && !rule.limit().pace());
     return new ChannelRules(channel, shared, shortest, longest, lives, recovery, alike);
+  }
+
+  /** What the shared windows let through in so long, at their steady rate, and at least one. */
+  public long messagesIn(long micros) {
+    return shared.stream()
+        .mapToLong(
+            rule -> Math.max(1, (long) ((double) rule.rate().limit() * micros / rule.spanMicros())))
+        .min()
+        .orElse(1);
   }
 
   /** The longest that any send stays in a per window, or 0. */

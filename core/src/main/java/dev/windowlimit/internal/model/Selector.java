@@ -69,6 +69,14 @@ public sealed interface Selector {
     }
   }
 
+  /** The route's id, or the name of a sender in Java. */
+  record Route() implements Selector {
+    @Override
+    public String toString() {
+      return "route";
+    }
+  }
+
   /** The key that the {@code KeyResolver} bean of this name gives. */
   record Bean(String name) implements Selector {
     @Override

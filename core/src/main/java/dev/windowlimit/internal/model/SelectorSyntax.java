@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
 public final class SelectorSyntax {
 
   private static final String KINDS =
-      "write header:NAME, query:NAME, form:NAME, path:VARIABLE, json:PATH, ip, principal or"
+      "write header:NAME, query:NAME, form:NAME, path:VARIABLE, json:PATH, ip, principal, route or"
           + " bean:NAME";
 
   private static final Pattern HEADER_NAME = Pattern.compile("[\\w!#$%&'*+.^`|~-]+");
@@ -40,6 +40,7 @@ public final class SelectorSyntax {
       case "bean" -> new Selector.Bean(required(text, kind, name));
       case "ip" -> nameless(text, name, new Selector.Ip());
       case "principal" -> nameless(text, name, new Selector.Principal());
+      case "route" -> nameless(text, name, new Selector.Route());
       default -> throw mistake(text, "it starts with no known kind; " + KINDS);
     };
   }

@@ -39,6 +39,11 @@ public final class Timing {
   /** Arrivals this close are in no order, or two gateways could each wait for the other. */
   public static final long ORDER_SLACK_MICROS = 30_000;
 
+  /**
+   * Nothing tells a gateway of a slot that another has freed, so one that waits asks this often.
+   */
+  public static final long SLOT_POLL_MICROS = 5_000;
+
   /** A paced send may take a slot that it missed by this much. */
   public static final long CATCH_UP_MICROS = 50_000;
 

@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -38,11 +39,13 @@ public final class Ledger {
   private final Queue<Call.Correction> corrections = new ConcurrentLinkedQueue<>();
   private final ArrayDeque<Grant> openGrants = new ArrayDeque<>();
   private final Permit.Account account = this::settle;
+  private final AtomicLong open = new AtomicLong();
   private volatile boolean wakeOnSend;
 
   private Amount granted = Amount.ZERO;
   private Amount reportedSent = Amount.ZERO;
   private Amount reportedReturned = Amount.ZERO;
+  private long knownOpen;
   private double recentMessages;
   private double recentRequests;
   private long reportedAtMicros;
@@ -72,12 +75,16 @@ public final class Ledger {
 
   /** Whether there is news that may let somebody else in. */
   public boolean hasUrgentNews() {
-    return !returned.sum().equals(reportedReturned) || !corrections.isEmpty();
+    return !returned.sum().equals(reportedReturned)
+        || !corrections.isEmpty()
+        || open.get() != knownOpen;
   }
 
   /** Whether Redis counts anything as in flight on this gateway. */
   public boolean holdsAny() {
-    return !granted.equals(reportedSent.plus(reportedReturned)) || !openGrants.isEmpty();
+    return !granted.equals(reportedSent.plus(reportedReturned))
+        || !openGrants.isEmpty()
+        || knownOpen > 0;
   }
 
   public void returnPrefetched() {
@@ -104,6 +111,7 @@ public final class Ledger {
     recentRequests = recentRequests * kept + (double) newlySent.requests();
     reportedAtMicros = now;
     wakeOnSend = false;
+    knownOpen = open.get();
     return new Call.Report(
         newlySent,
         granted.minus(reportedSent).minus(reportedReturned),
@@ -111,7 +119,8 @@ public final class Ledger {
         taken,
         openGrants.stream().map(grant -> grant.id).toList(),
         times.takeReplies(),
-        times.lagMicrosOfReport(complete));
+        times.lagMicrosOfReport(complete),
+        knownOpen);
   }
 
   /** Joins those to one window, since each costs the script a copy of the window's log. */
@@ -160,14 +169,27 @@ public final class Ledger {
       long now,
       Supplier<@Nullable Quota> quota) {
     granted = granted.plus(cost.amount());
+    Permit permit = new Permit(times, accountFor(cost, reply, issuedAtMicros), cost, now, quota);
+    if (cost.rules().channel().maxConcurrent() == 0) {
+      return permit;
+    }
+    knownOpen++;
+    open.incrementAndGet();
+    return permit.withSlot(() -> {
+      open.decrementAndGet();
+      wake.run();
+    });
+  }
+
+  private Permit.Account accountFor(RequestCost cost, Reply reply, long issuedAtMicros) {
     if (cost.windows().isEmpty()) {
-      return new Permit(times, account, cost, now, quota);
+      return account;
     }
     if (openGrants.isEmpty() || openGrants.getLast().id != reply.grant()) {
       openGrants.addLast(new Grant(reply.grant(), reply.gracesMicros(), issuedAtMicros));
     }
     openGrants.getLast().unsettled.incrementAndGet();
-    return new Permit(times, openGrants.getLast(), cost, now, quota);
+    return openGrants.getLast();
   }
 
   /** The permits with per windows that one call granted. */

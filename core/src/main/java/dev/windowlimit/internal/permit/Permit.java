@@ -3,6 +3,7 @@ package dev.windowlimit.internal.permit;
 import dev.windowlimit.internal.cost.RequestCost;
 import dev.windowlimit.policy.Quota;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +30,7 @@ public final class Permit implements Decision {
   private final RequestCost cost;
   private final long grantedAtMicros;
   private final Supplier<@Nullable Quota> quota;
+  private volatile @Nullable AtomicReference<@Nullable Runnable> slot;
   private volatile int state = GRANTED;
   private volatile SendTimes.@Nullable Write write;
 
@@ -53,6 +55,25 @@ public final class Permit implements Decision {
     return STATE.compareAndSet(this, GRANTED, SENDING);
   }
 
+  /** Gives it a slot of max-concurrent, which any of the ends below frees. */
+  Permit withSlot(Runnable free) {
+    slot = new AtomicReference<>(free);
+    return this;
+  }
+
+  /** Takes over freeing its slot, if it has one, for a reply that goes on after it has begun. */
+  public @Nullable Runnable takeSlot() {
+    var held = slot;
+    return held == null ? null : held.getAndSet(null);
+  }
+
+  private void freeSlot() {
+    Runnable free = takeSlot();
+    if (free != null) {
+      free.run();
+    }
+  }
+
   /** The whole request has been written, to a connection that has been answered on or a new one. */
   public void written(boolean connectionProven) {
     if (write == null) {
@@ -66,11 +87,13 @@ public final class Permit implements Decision {
     // Timed first, so that a report which has the send also has its reply.
     times.timeReply(seen == null ? grantedAtMicros : seen.atMicros());
     settleAsSent();
+    freeSlot();
   }
 
   /** The send has ended with any other answer, so the provider has it by now or never will. */
   public void rejected() {
     times.rejected(this::settleAsSent);
+    freeSlot();
   }
 
   /** The send has ended with no answer, and may still be on its way. */
@@ -78,6 +101,7 @@ public final class Permit implements Decision {
     if (state == SENDING) {
       times.unanswered(write, this::settleAsSent);
     }
+    freeSlot();
   }
 
   /** The send has ended, and its holder knows that nothing was sent. The room goes back. */
@@ -93,6 +117,7 @@ public final class Permit implements Decision {
   private void giveBackFrom(int expected) {
     if (state == expected && STATE.compareAndSet(this, expected, SETTLED)) {
       account.settle(cost, false);
+      freeSlot();
     }
   }
 

@@ -28,6 +28,12 @@ public final class Backlog<T extends Entrant> {
   /** Walking the whole backlog is not done at every turn. */
   private static final long REVIEW_GAP_MICROS = 25_000;
 
+  public static final Refusal OUT_OF_BYTES =
+      Refusal.temporary(
+          Refusal.Reason.REDUCED_CAPACITY,
+          "The gateway holds as many requests as max-queued-bytes allows.",
+          Duration.ofSeconds(1));
+
   private static final Refusal TOO_LATE =
       Refusal.temporary(
           Refusal.Reason.REDUCED_CAPACITY,

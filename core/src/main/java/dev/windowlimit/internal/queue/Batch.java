@@ -2,11 +2,13 @@ package dev.windowlimit.internal.queue;
 
 import dev.windowlimit.internal.cost.RequestCost;
 import dev.windowlimit.internal.model.Amount;
+import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.permit.Ledger;
 import dev.windowlimit.internal.redis.Call;
 import dev.windowlimit.internal.redis.Reply;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Quota;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
@@ -24,6 +26,9 @@ public final class Batch {
 
   /** So many windows ride on any call, as corrections or as asks beside a full load of those. */
   private static final int FEW_WINDOWS = 100;
+
+  /** So many more are asked for than the slots that were free, since some may be by now. */
+  private static final int FEW_SLOTS = 32;
 
   private final WaitQueue queue;
   private final boolean correctionsPileUp;
@@ -48,12 +53,30 @@ public final class Batch {
    * Takes those in line who may fit by now (with no forecast to go by, any may), and newcomers.
    * Newcomers for whom the call has no room are put back.
    */
-  public List<Call.Ask> fill(Queue<Waiter> newcomers, @Nullable Forecast forecast, long now) {
+  public List<Call.Ask> fill(List<Waiter> arrived, @Nullable Forecast forecast, long now) {
+    arrived.forEach(queue::suggestTurn);
+    arrived.sort(ServiceOrder.FIRST_TO_LAST);
+    Queue<Waiter> newcomers = new ArrayDeque<>(arrived);
     if (takeLine(newcomers, forecast, now)) {
       takeAll(newcomers, null);
     }
     newcomers.forEach(queue::passOver);
-    return waiters.stream().map(waiter -> askFor(waiter, now)).toList();
+    // Gateways take turns in stretches, since each change between them costs a call.
+    long stretch = forecast == null ? 0 : forecast.rules().messagesIn(Timing.ORDER_SLACK_MICROS);
+    List<Call.Ask> asks = new ArrayList<>(waiters.size());
+    Waiter opener = null;
+    long left = 0;
+    for (Waiter waiter : waiters) {
+      if (opener == null || left <= 0 || opener.priority() != waiter.priority()) {
+        opener = waiter;
+        left = stretch;
+      }
+      left -= waiter.cost().messages();
+      // With no recent reply, a new turn may be from long ago, and must not pass anybody.
+      boolean stale = forecast == null && !waiter.hasTurn;
+      asks.add(askFor(waiter, stale ? Double.MAX_VALUE : opener.turn, now));
+    }
+    return asks;
   }
 
   /** Returns whether the call has room left. */
@@ -61,7 +84,10 @@ public final class Batch {
     Amount here = Amount.ZERO;
     for (Priority priority : Priority.values()) {
       for (Waiter waiter : queue.line.tier(priority)) {
-        boolean due = forecast == null || forecast.fitAtMicros(waiter, here, now) <= now;
+        boolean due =
+            forecast == null
+                || (here.requests() < forecast.freeSlots() + FEW_SLOTS
+                    && forecast.fitAtMicros(waiter, here, now) <= now);
         if (!due || !takeAll(newcomers, waiter) || !take(waiter)) {
           leftOut = waiter;
           return !due;
@@ -102,7 +128,7 @@ public final class Batch {
     return true;
   }
 
-  private Call.Ask askFor(Waiter waiter, long now) {
+  private Call.Ask askFor(Waiter waiter, double claim, long now) {
     List<CallerWindow> known = queue.callers.of(waiter.cost());
     boolean inLine = waiter.state == Waiter.State.OFFERED;
     boolean behind = leftOut != null && ServiceOrder.isBefore(leftOut, waiter);
@@ -118,7 +144,9 @@ public final class Batch {
         inLine || !behind,
         inLine || waiter.deadlineMicros > now,
         inLine,
-        !known.isEmpty());
+        !known.isEmpty(),
+        waiter.turn,
+        claim);
   }
 
   /** The per windows that the call touches. */

@@ -29,6 +29,7 @@ public record Forecast(
     List<Occupancy> shared,
     Amount prefetched,
     List<QueueSummary> otherQueues,
+    Reply.Slots slots,
     long pausedUntilMicros,
     long closedUntilMicros) {
 
@@ -40,6 +41,7 @@ public record Forecast(
         reply.shared(),
         reply.prefetched(),
         reply.otherQueues(),
+        reply.slots(),
         reply.pausedUntilMicros(),
         reply.closedUntilMicros());
   }
@@ -54,24 +56,45 @@ public record Forecast(
     return Math.max(pausedUntilMicros, closedUntilMicros);
   }
 
-  /** What goes before a request that comes now, on all gateways. */
-  public Amount aheadOfNewcomer(Totals inLine, Priority priority) {
-    return ahead(inLine.atOrAbove(priority), priority, Timing.NEVER);
+  /** All that wait, on all gateways. */
+  public Amount backlog(Totals inLine) {
+    return aheadOfNewcomer(inLine, Priority.LOW);
   }
 
-  /** Adds what is ahead on the other gateways to what is ahead on this one. */
-  Amount ahead(Amount here, Priority priority, long arrivedAtMicros) {
+  /** What goes before a request that comes now and has no turn. */
+  public Amount aheadOfNewcomer(Totals inLine, Priority priority) {
+    return ahead(inLine.atOrAbove(priority), priority, Double.POSITIVE_INFINITY);
+  }
+
+  /** What goes before a waiter, with so much ahead of it on this gateway. */
+  Amount ahead(Amount here, Waiter waiter, boolean isNew) {
+    double byArrival =
+        isNew ? Double.POSITIVE_INFINITY : waiter.arrivedAtMicros - Timing.ORDER_SLACK_MICROS;
+    return ahead(here, waiter.priority(), byTurn() ? waiter.turn : byArrival);
+  }
+
+  private Amount ahead(Amount here, Priority priority, double position) {
     Amount ahead = here;
     for (QueueSummary other : otherQueues) {
-      ahead = ahead.plus(other.ahead(priority, arrivedAtMicros));
+      ahead = ahead.plus(other.ahead(priority, byTurn(), position));
     }
     return ahead;
   }
 
+  private boolean byTurn() {
+    return rules.channel().sharing() != null;
+  }
+
+  /** The slots of max-concurrent that were free. Nobody can foresee when more will be. */
+  public long freeSlots() {
+    int most = rules.channel().maxConcurrent();
+    return most == 0 ? Integer.MAX_VALUE : Math.max(0, most - slots.taken());
+  }
+
   /** The earliest time for a waiter in line, with so much ahead of it on this gateway. */
   public long fitAtMicros(Waiter inLine, Amount here, long now) {
-    Amount ahead = ahead(here, inLine.priority(), inLine.arrivedAtMicros);
-    return fitAtMicros(now, inLine.priority(), ahead, inLine.cost().messages());
+    return fitAtMicros(
+        now, inLine.priority(), ahead(here, inLine, false), inLine.cost().messages());
   }
 
   /** The earliest time at which all shared windows have room. */

@@ -19,6 +19,7 @@ public final class Placement {
   private static final long REST_PER_WAITER_MICROS = 200;
 
   private final WaitQueue queue;
+  private final Crowding crowding;
   private long reviewAtMicros;
   private long freedAtMicros;
   private long startOverAtMicros;
@@ -26,6 +27,7 @@ public final class Placement {
 
   public Placement(WaitQueue queue) {
     this.queue = queue;
+    this.crowding = new Crowding(queue.waiting);
   }
 
   /** Places a newcomer that a recent forecast shows to have no room. False if it needs Redis. */
@@ -34,7 +36,9 @@ public final class Placement {
     if (windows.size() < waiter.cost().windows().size()) {
       return false;
     }
-    long fit = sharedFitAtMicros(waiter, recent, now);
+    queue.suggestTurn(waiter);
+    Amount ahead = sharedAhead(waiter, recent);
+    long fit = recent.fitAtMicros(now, waiter.priority(), ahead, waiter.cost().messages());
     for (CallerWindow window : windows) {
       if (now >= window.staleAtMicros() || window.readAtMicros < trustedFromMicros) {
         return false;
@@ -63,6 +67,7 @@ public final class Placement {
   }
 
   private void place(Waiter waiter, Forecast forecast, long now) {
+    queue.suggestTurn(waiter);
     List<CallerWindow> windows = queue.callers.of(waiter.cost());
     CallerWindow fullest = null;
     long callerFit = now;
@@ -73,10 +78,17 @@ public final class Placement {
         callerFit = fit;
       }
     }
-    long fit = Math.max(sharedFitAtMicros(waiter, forecast, now), callerFit);
-    if (fit > Math.max(now, waiter.deadlineMicros)) {
+    Amount ahead = sharedAhead(waiter, forecast);
+    long messages = waiter.cost().messages();
+    long fit = Math.max(forecast.fitAtMicros(now, waiter.priority(), ahead, messages), callerFit);
+    long latest = Math.max(now, waiter.deadlineMicros);
+    boolean lacksSlot = waiter.deadlineMicros <= now && forecast.freeSlots() <= ahead.requests();
+    boolean admitted =
+        waiter.hasWaited
+            || queue.headroom.admits(forecast, waiter.sender, waiter.cost(), ahead, now, latest);
+    if (!admitted || fit > latest || lacksSlot) {
       refuseForRoom(waiter, forecast, now);
-    } else if (makeRoom(waiter, Timing.duration(fit - now))) {
+    } else if (makeRoom(waiter, Timing.duration(fit - now), now)) {
       // If it fits now, only another gateway's prefetched permits are in its way. Refusing it would
       // leave the limit unused, so it may wait for those even with no max-wait.
       long least = fit > now ? 0 : waiter.arrivedAtMicros + Timing.PREFETCH_WAIT_MICROS;
@@ -90,36 +102,33 @@ public final class Placement {
   }
 
   /** Puts a waiter in line while nothing is known of the windows. */
-  public void hold(Waiter waiter) {
-    if (makeRoom(waiter, Duration.ofSeconds(1))) {
+  public void hold(Waiter waiter, long now) {
+    if (makeRoom(waiter, Duration.ofSeconds(1), now)) {
       queue.joinLine(waiter, waiter.deadlineMicros, List.of());
     }
   }
 
-  private long sharedFitAtMicros(Waiter waiter, Forecast forecast, long now) {
-    long arrival = waiter.hasWaited ? waiter.arrivedAtMicros : Timing.NEVER;
-    Amount ahead = forecast.ahead(queue.line.ahead(waiter), waiter.priority(), arrival);
-    return forecast.fitAtMicros(now, waiter.priority(), ahead, waiter.cost().messages());
+  private Amount sharedAhead(Waiter waiter, Forecast forecast) {
+    return forecast.ahead(queue.line.ahead(waiter), waiter, !waiter.hasWaited);
   }
 
-  /** When the queue is full, the last waiter gives way to a higher priority. */
-  private boolean makeRoom(Waiter waiter, Duration wait) {
+  /** In a full queue, somebody gives way. Returns whether that is not the newcomer. */
+  private boolean makeRoom(Waiter waiter, Duration wait, long now) {
     int most = waiter.cost().rules().channel().maxQueued();
-    if (queue.size() < most || waiter.hasWaited) {
+    boolean full = queue.size() >= most;
+    // The budget goes by routes. Before it shuts one out, that route's greediest caller gives way.
+    boolean crowded = !full && Crowding.hasCaller(waiter.cost()) && waiter.crowded.getAsBoolean();
+    if (waiter.hasWaited || !(full || (crowded && queue.size() > 0))) {
       return true;
     }
-    Waiter loser =
-        queue.waiting.descendingSet().stream()
-            .filter(last -> last.state != Waiter.State.OFFERED)
-            .findFirst()
-            .filter(last -> last.priority().compareTo(waiter.priority()) > 0)
-            .orElse(waiter);
-    queue.refuse(loser, Backlog.full(most, wait));
+    Waiter loser = crowding.loser(waiter, now);
+    queue.refuse(loser, full ? Backlog.full(most, wait) : Backlog.OUT_OF_BYTES);
     return !loser.equals(waiter);
   }
 
   /** Moves parked waiters on, and refuses those who are out of time or will be. */
   public void review(Forecast forecast, boolean recent, long now) {
+    crowding.forgetIfStale(now);
     advanceParked(forecast, now);
     long hopelessUntil = Math.max(now, recent ? forecast.opensAtMicros() : 0);
     for (Waiter late; (late = queue.takeExpired(hopelessUntil)) != null; ) {
@@ -161,12 +170,14 @@ public final class Placement {
       }
     }
     hopeless.forEach(queue::takeOut);
-    hopeless.forEach(waiter -> refuseForRoom(waiter, forecast, now));
+    // From the back, so that a caller gets all of their turns back.
+    hopeless.reversed().forEach(waiter -> refuseForRoom(waiter, forecast, now));
   }
 
   /** Takes in the callers' windows that a reply shows. */
   public void read(Reply reply, long sentAtMicros) {
     queue.callers.update(reply.callers(), sentAtMicros);
+    queue.learn(reply.otherQueues(), sentAtMicros);
   }
 
   /** Returns whether the parked must be placed anew, since a caller's window has got room back. */
@@ -184,10 +195,11 @@ public final class Placement {
     queue.refuse(waiter, shortfall(waiter, forecast, now).toRefusal(List.of()));
   }
 
-  /** Why a waiter that has been taken out has no room. Sent again, it would be behind all. */
+  /** Why a waiter that has been taken out has no room. Sent again, it would get a new turn. */
   private Shortfall shortfall(Waiter waiter, Forecast forecast, long now) {
     RequestCost cost = waiter.cost();
-    Amount ahead = forecast.aheadOfNewcomer(queue.inLine(), waiter.priority());
+    queue.sendToBack(waiter);
+    Amount ahead = forecast.ahead(queue.line.ahead(waiter), waiter, true);
     Shortfall shortfall =
         new Shortfall(forecast, cost, waiter.priority(), ahead, now, waiter.deadlineMicros);
     for (CallerWindow window : queue.callers.of(cost)) {

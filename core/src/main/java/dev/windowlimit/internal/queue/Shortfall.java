@@ -2,6 +2,7 @@ package dev.windowlimit.internal.queue;
 
 import dev.windowlimit.internal.cost.RequestCost;
 import dev.windowlimit.internal.model.Amount;
+import dev.windowlimit.internal.model.Channel;
 import dev.windowlimit.internal.model.Rule;
 import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.redis.Occupancy;
@@ -19,12 +20,15 @@ public final class Shortfall {
 
   public static final String PAUSED = "The channel is paused.";
 
+  private static final long RETRY_FOR_SLOT_MICROS = 1_000_000;
+
   private final Forecast forecast;
   private final RequestCost request;
   private final Priority priority;
   private final long now;
   private final long deadlineMicros;
   private final List<String> limits = new ArrayList<>(2);
+  private final boolean lacksSlot;
   private long fitAtMicros;
   private @Nullable Occupancy worst;
   private long worstCost;
@@ -41,6 +45,7 @@ public final class Shortfall {
     this.request = request;
     this.priority = priority;
     this.now = now;
+    this.lacksSlot = forecast.freeSlots() <= ahead.requests();
     this.deadlineMicros = Math.max(now, deadlineMicros);
     for (Occupancy window : forecast.shared()) {
       long fit = forecast.fitAtMicros(window, now, priority, ahead, request.messages());
@@ -80,6 +85,14 @@ public final class Shortfall {
               ? PAUSED
               : "The channel is closed for one window, because Redis may have lost its history.";
       return new Refusal(Reason.REDUCED_CAPACITY, detail, retryAfter, List.of(), List.of(), quota);
+    }
+    if (limits.isEmpty() && lacksSlot) {
+      String detail =
+          "The provider has as many requests open as max-concurrent allows, which is %d."
+              .formatted(forecast.rules().channel().maxConcurrent());
+      List<String> names = List.of(Channel.MAX_CONCURRENT);
+      Duration soon = Timing.duration(Math.max(wait, RETRY_FOR_SLOT_MICROS));
+      return new Refusal(Reason.QUOTA_EXCEEDED, detail, soon, names, List.of(), null);
     }
     if (limits.isEmpty() && quota != null) {
       // The forecast was too hopeful, and the request ran out of time all the same.

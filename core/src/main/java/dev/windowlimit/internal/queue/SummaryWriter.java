@@ -7,6 +7,7 @@ import dev.windowlimit.internal.redis.QueueSummary.Mark;
 import dev.windowlimit.policy.Priority;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableSet;
 import org.jspecify.annotations.Nullable;
 
@@ -18,20 +19,25 @@ public final class SummaryWriter {
   private static final int MARKS = 32;
 
   private final WaiterList line;
+  private final Headroom headroom;
   private final List<List<Mark>> marks = new ArrayList<>();
   private Totals joinedSinceMarks = Totals.ZERO;
   private long markedAtMicros;
   private long delayMicros = Timing.NEVER;
 
-  SummaryWriter(WaiterList line) {
+  SummaryWriter(WaiterList line, Headroom headroom) {
     this.line = line;
+    this.headroom = headroom;
   }
 
   void joining(Waiter waiter) {
     // The others must learn at once of a waiter that they may have to leave the next room for.
+    NavigableSet<Waiter> tier = line.tier(waiter.priority());
     boolean urgent =
         !waiter.hasWaited
-            && (waiter.priority() == Priority.HIGH || line.tier(waiter.priority()).isEmpty());
+            && (waiter.priority() == Priority.HIGH
+                || tier.isEmpty()
+                || ServiceOrder.isBefore(waiter, tier.first()));
     delayMicros = Math.min(delayMicros, urgent ? 0 : AFTER_CHANGE_MICROS);
     joinedSinceMarks = joinedSinceMarks.plus(waiter);
   }
@@ -42,18 +48,19 @@ public final class SummaryWriter {
 
   /** How long after the last call the next one should carry a summary. */
   public long delayMicros() {
-    return delayMicros;
+    return headroom.hasNews() ? 0 : delayMicros;
   }
 
   /** The summary for a call that is about to be made. */
-  public @Nullable QueueSummary take(long now) {
-    if (line.isEmpty()) {
-      delayMicros = Timing.NEVER;
+  @Nullable QueueSummary take(ServiceOrder order, long now) {
+    Map<Long, Long> refusedSizes = headroom.tell(now);
+    delayMicros = line.isEmpty() ? Timing.NEVER : Timing.SUMMARY_RENEWAL_MICROS;
+    if (line.isEmpty() && refusedSizes.isEmpty()) {
       return null;
     }
-    delayMicros = Timing.SUMMARY_RENEWAL_MICROS;
+    List<QueueSummary.Turns> turns = order.turns(line::tier, now);
     if (now >= markedAtMicros + MARKS_LIFE_MICROS) {
-      mark(now);
+      mark(now, !turns.isEmpty());
     }
     List<QueueSummary.Tier> tiers = new ArrayList<>();
     for (Priority priority : Priority.values()) {
@@ -61,16 +68,16 @@ public final class SummaryWriter {
       Amount joined = joinedSinceMarks.of(priority);
       List<Mark> current = new ArrayList<>();
       for (Mark mark : marks.get(priority.rank())) {
-        current.add(new Mark(mark.arrivalMicros(), mark.behind().plus(joined)));
+        current.add(new Mark(mark.position(), mark.behind().plus(joined)));
       }
       long oldest = tier.isEmpty() ? now : tier.first().arrivedAtMicros;
       tiers.add(new QueueSummary.Tier(oldest, line.totals().of(priority), current));
     }
-    return new QueueSummary(tiers);
+    return new QueueSummary(tiers, turns, refusedSizes);
   }
 
   // This walks the whole line, so it is not done for every call.
-  private void mark(long now) {
+  private void mark(long now, boolean byTurn) {
     markedAtMicros = now;
     joinedSinceMarks = Totals.ZERO;
     marks.clear();
@@ -83,7 +90,7 @@ public final class SummaryWriter {
       for (Waiter waiter : tier) {
         behind = behind.minus(waiter.cost().amount());
         if (++position % every == 0 || position == tier.size()) {
-          sample.add(new Mark(waiter.arrivedAtMicros, behind));
+          sample.add(new Mark(byTurn ? waiter.turn : (double) waiter.arrivedAtMicros, behind));
         }
       }
       marks.add(sample);

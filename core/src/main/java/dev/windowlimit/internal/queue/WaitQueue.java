@@ -1,10 +1,12 @@
 package dev.windowlimit.internal.queue;
 
 import dev.windowlimit.internal.model.History;
+import dev.windowlimit.internal.model.Sharing;
 import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.permit.Decision;
 import dev.windowlimit.internal.permit.Permit;
 import dev.windowlimit.internal.queue.Waiter.State;
+import dev.windowlimit.internal.redis.QueueSummary;
 import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Refusal;
 import java.util.ArrayDeque;
@@ -15,6 +17,7 @@ import java.util.NavigableSet;
 import java.util.Queue;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,10 +28,10 @@ public final class WaitQueue {
 
   final WaiterList line = new WaiterList();
   final CallerWindows callers = new CallerWindows();
-  public final SummaryWriter summary = new SummaryWriter(line);
-  private final ServiceOrder order = new ServiceOrder();
+  public final Headroom headroom = new Headroom();
+  public final SummaryWriter summary = new SummaryWriter(line, headroom);
   private final Set<Waiter> undecided = new HashSet<>();
-  private final Backlog<Waiter> newcomers = new Backlog<>(ServiceOrder.FIRST_TO_LAST, 0);
+  private final Backlog<Waiter> newcomers = new Backlog<>(ServiceOrder.BY_ARRIVAL, 0);
 
   private final Queue<Runnable> grants = new ArrayDeque<>();
 
@@ -40,11 +43,69 @@ public final class WaitQueue {
       new TreeSet<>(
           Comparator.<Waiter>comparingLong(w -> w.expiresAtMicros).thenComparingLong(w -> w.place));
 
+  private ServiceOrder order = new ServiceOrder() {};
+  private long arrivals;
+
+  /** Whether turns matter, since somebody waits on this gateway or on another. */
+  private boolean contended;
+
+  /** Sets the order of service, in which all get their turns anew. */
+  public void shareBy(@Nullable Sharing wanted, ToLongFunction<String> callerIds) {
+    startOver();
+    for (Waiter waiter : undecided) {
+      waiter.hasTurn = false;
+      waiter.turn = 0;
+    }
+    order = wanted == null ? new ServiceOrder() {} : new FairOrder(wanted, callerIds);
+  }
+
+  /** Takes in what a reply shows of the other gateways' queues. */
+  public void learn(List<QueueSummary> others, long now) {
+    contended = size() > 0 || !others.isEmpty();
+    order.learn(others, size() > 0);
+    others.forEach(other -> headroom.learn(other.refusedSizes(), now));
+  }
+
+  /** What the other gateways are told with the call that is about to be made. */
+  public @Nullable QueueSummary takeSummary(long now) {
+    return summary.take(order, now);
+  }
+
+  /** Gives a waiter that is in no list the turn that it would get now, unless it has one. */
+  void suggestTurn(Waiter waiter) {
+    if (!waiter.hasTurn) {
+      waiter.turn = order.turnFor(waiter);
+    }
+  }
+
+  /** Makes a waiter that is in no list stand for the same request, sent again now. */
+  void sendToBack(Waiter waiter) {
+    endTurn(waiter, false);
+    waiter.place = arrivals++;
+    suggestTurn(waiter);
+  }
+
+  private void takeTurn(Waiter waiter) {
+    if (!waiter.hasTurn) {
+      suggestTurn(waiter);
+      waiter.hasTurn = true;
+      order.took(waiter);
+    }
+  }
+
+  private void endTurn(Waiter waiter, boolean served) {
+    if (waiter.hasTurn) {
+      waiter.hasTurn = false;
+      order.left(waiter, served);
+    }
+  }
+
   public void add(Waiter waiter) {
     // Its caller may have left before it came.
     if (waiter.state == State.NEW) {
-      waiter.place = order.nextPlace();
+      waiter.place = arrivals++;
       undecided.add(waiter);
+      order.came(waiter);
       newcomers.add(waiter);
     }
   }
@@ -108,6 +169,7 @@ public final class WaitQueue {
   }
 
   private void enter(Waiter waiter, State state, long expiresAtMicros, List<CallerWindow> windows) {
+    takeTurn(waiter);
     waiter.state = state;
     waiter.hasWaited = true;
     waiter.expiresAtMicros = expiresAtMicros;
@@ -147,15 +209,25 @@ public final class WaitQueue {
     }
   }
 
+  /** Behind the permits that are held back, which were granted first. */
   public void grant(Waiter waiter, Permit permit) {
-    drop(waiter);
-    waiter.deliver(permit);
+    grantSoon(waiter, permit);
+    deliverGrants();
   }
 
   /** Decides a waiter, and holds its permit back for {@link #deliverGrants}. */
   void grantSoon(Waiter waiter, Permit permit) {
-    drop(waiter);
+    dropAsServed(waiter);
     grants.add(() -> waiter.deliver(permit));
+  }
+
+  private void dropAsServed(Waiter waiter) {
+    takeOut(waiter);
+    if (contended) {
+      takeTurn(waiter);
+    }
+    endTurn(waiter, true);
+    drop(waiter);
   }
 
   public void deliverGrants() {
@@ -172,6 +244,7 @@ public final class WaitQueue {
   /** Forgets a waiter. One that is new stays among the newcomers, and is skipped in its turn. */
   public void drop(Waiter waiter) {
     takeOut(waiter);
+    endTurn(waiter, false);
     waiter.state = State.DONE;
     undecided.remove(waiter);
   }

@@ -13,6 +13,7 @@ import dev.windowlimit.policy.Sender;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
@@ -37,6 +38,9 @@ public final class Waiter extends Entrant {
 
   private static final Decision CANCELLED = new Decision() {};
 
+  /** Whether its sender has nearly all of the bytes that it can get. */
+  final BooleanSupplier crowded;
+
   private final Recount recount;
   private final BiConsumer<Waiter, Decision> delivery;
 
@@ -46,9 +50,13 @@ public final class Waiter extends Entrant {
   private volatile Demand demand;
   private RequestCost cost;
 
-  // These are the queue's, and the place is given by its order of service.
+  // These are the queue's, and the turn is given by its order of service.
   State state = State.NEW;
   long place;
+  double turn;
+  double turnLength;
+  double endOfTurn;
+  boolean hasTurn;
   long expiresAtMicros;
   boolean hasWaited;
   List<History> callerKeys = List.of();
@@ -62,11 +70,13 @@ public final class Waiter extends Entrant {
       Recount recount,
       RequestCost cost,
       long arrivedAtMicros,
+      BooleanSupplier crowded,
       BiConsumer<Waiter, Decision> delivery) {
     super(sender, arrivedAtMicros, cost.windows().size());
     this.demand = demand;
     this.recount = recount;
     this.cost = cost;
+    this.crowded = crowded;
     this.delivery = delivery;
   }
 
@@ -91,7 +101,7 @@ public final class Waiter extends Entrant {
   /** Throws a {@link RefusedException} if these settings do not take the request as it was read. */
   public void updateCost(CostCalculator calculator) {
     if (!cost.rules().equals(calculator.rules())) {
-      cost = calculator.costOf(demand, priority());
+      cost = calculator.costOf(sender, demand);
     }
   }
 

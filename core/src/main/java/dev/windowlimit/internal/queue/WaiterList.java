@@ -3,6 +3,7 @@ package dev.windowlimit.internal.queue;
 import dev.windowlimit.internal.model.Amount;
 import dev.windowlimit.policy.Priority;
 import java.util.EnumMap;
+import java.util.Iterator;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.TreeSet;
@@ -11,10 +12,12 @@ import org.jspecify.annotations.Nullable;
 /** Waiters in their order of service, with their totals. Limiter thread. */
 final class WaiterList {
 
+  private static final int LONGEST_WALK = 128;
+
   private final Map<Priority, NavigableSet<Waiter>> tiers = new EnumMap<>(Priority.class);
   private Totals totals = Totals.ZERO;
 
-  /** The waiters of one priority, oldest first. */
+  /** The waiters of one priority, in their order. */
   NavigableSet<Waiter> tier(Priority priority) {
     return tiers.computeIfAbsent(priority, absent -> new TreeSet<>(ServiceOrder.FIRST_TO_LAST));
   }
@@ -52,13 +55,31 @@ final class WaiterList {
   }
 
   /**
-   * What certainly goes before this waiter. It is exact at either end of the waiter's priority,
-   * where nearly all join and leave, and needs no walk along the line.
+   * What certainly goes before a waiter. It is exact near either end of the waiter's priority,
+   * where nearly all join.
    */
   Amount ahead(Waiter waiter) {
+    NavigableSet<Waiter> tier = tier(waiter.priority());
     Amount atOrAbove = totals.atOrAbove(waiter.priority());
-    return tier(waiter.priority()).ceiling(waiter) == null
-        ? atOrAbove
-        : atOrAbove.minus(totals.of(waiter.priority()));
+    if (tier.isEmpty() || ServiceOrder.isBefore(tier.last(), waiter)) {
+      return atOrAbove;
+    }
+    Amount fromFront = atOrAbove.minus(totals.of(waiter.priority()));
+    Amount fromBack = atOrAbove;
+    Iterator<Waiter> front = tier.iterator();
+    Iterator<Waiter> back = tier.descendingIterator();
+    for (int steps = 0; steps < LONGEST_WALK && front.hasNext(); steps++) {
+      Waiter early = front.next();
+      Waiter late = back.next();
+      if (!ServiceOrder.isBefore(early, waiter)) {
+        break;
+      }
+      if (ServiceOrder.isBefore(late, waiter)) {
+        return fromBack;
+      }
+      fromFront = fromFront.plus(early.cost().amount());
+      fromBack = fromBack.minus(late.cost().amount());
+    }
+    return fromFront;
   }
 }

@@ -35,6 +35,7 @@ public record Call(
    * @param openGrants the grants whose per windows may yet need a correction, oldest first
    * @param replies the provider's replies since the last report
    * @param lagMicros the longest before this call that its sends may count
+   * @param open the slots of max-concurrent that the gateway holds
    */
   public record Report(
       Amount sent,
@@ -43,7 +44,8 @@ public record Call(
       List<Correction> corrections,
       List<Long> openGrants,
       Replies replies,
-      long lagMicros) {}
+      long lagMicros,
+      long open) {}
 
   /** How long the provider took to accept some sends: in all, and at the least. */
   public record Replies(long count, long tookMicros, long fastestMicros) {}
@@ -65,6 +67,8 @@ public record Call(
    * @param waits whether it keeps its place when there is no room, so that nobody may pass it
    * @param queued whether the queue summary includes it
    * @param watched whether its queueable windows are wanted in the reply even if it is granted
+   * @param turn its turn, where callers share by weight
+   * @param claim then it leaves room for another gateway whose first turn is earlier than this
    */
   public record Ask(
       Priority priority,
@@ -74,7 +78,9 @@ public record Call(
       boolean eligible,
       boolean waits,
       boolean queued,
-      boolean watched) {}
+      boolean watched,
+      double turn,
+      double claim) {}
 
   /**
    * What to do to the channel as a whole.

@@ -64,6 +64,9 @@ final class CallEncoder {
     asks.number(call.issuedAtMicros() - ask.arrivalMicros()).number(ask.messages());
     List<Histories.Run> runs = histories.add(ask.windows());
     asks.count(runs.size());
+    if (channel.channel().sharing() != null) {
+      asks.fraction(ask.turn()).fraction(ask.claim());
+    }
     for (Histories.Run run : runs) {
       run.writeTo(asks);
       askedRuns.add(run);
@@ -87,7 +90,7 @@ final class CallEncoder {
       rules(wallTime),
       corrections.toArray(),
       asks.toArray(),
-      call.queue() == null ? new byte[0] : summary(call.queue().tiers(), now),
+      call.queue() == null ? new byte[0] : SummaryFormat.write(call.queue(), now),
       openGrants.toArray(),
       historyText,
       whole ? copies() : new byte[0]
@@ -118,7 +121,7 @@ final class CallEncoder {
     Call.Report report = call.report();
     Call.Command command = call.command();
     Call.Replies replies = report.replies();
-    return new Bytes(224)
+    return new Bytes(256)
         .number(sequence)
         .number(memory.lastSeenMicros)
         .number(channel.shared().size())
@@ -136,7 +139,10 @@ final class CallEncoder {
         .number(report.lagMicros())
         .number(replies.count())
         .number(replies.tookMicros())
-        .number(replies.fastestMicros());
+        .number(replies.fastestMicros())
+        .number(channel.channel().maxConcurrent())
+        .number(report.open())
+        .number(channel.channel().sharing() == null ? 0 : 1);
   }
 
   private byte[] rules(Instant wallTime) {
@@ -162,18 +168,6 @@ final class CallEncoder {
     for (Rule rule : channel.shared()) {
       out.count(memory.logCopy(rule).size() * 2 * Double.BYTES);
       memory.logCopy(rule).forEach(entry -> out.number(entry.timeMicros()).number(entry.amount()));
-    }
-    return out.toArray();
-  }
-
-  private static byte[] summary(List<QueueSummary.Tier> tiers, long now) {
-    Bytes out = new Bytes(256);
-    for (QueueSummary.Tier tier : tiers) {
-      out.number(now - tier.oldestMicros()).amount(tier.total());
-    }
-    for (QueueSummary.Tier tier : tiers) {
-      out.count(tier.marks().size());
-      tier.marks().forEach(mark -> out.number(now - mark.arrivalMicros()).amount(mark.behind()));
     }
     return out.toArray();
   }

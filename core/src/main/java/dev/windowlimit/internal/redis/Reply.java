@@ -39,8 +39,17 @@ public record Reply(
     List<Occupancy> shared,
     Map<History, Occupancy> callers,
     List<QueueSummary> otherQueues,
+    Slots slots,
     Loss loss,
     boolean remembers) {
+
+  /** The slots of max-concurrent that are taken: by this gateway, and by the others. */
+  public record Slots(long here, long elsewhere) {
+
+    public long taken() {
+      return here + elsewhere;
+    }
+  }
 
   /**
    * What Redis has lost.

@@ -7,7 +7,6 @@ import dev.windowlimit.internal.model.History;
 import dev.windowlimit.internal.model.PerWindow;
 import dev.windowlimit.internal.model.Rule;
 import dev.windowlimit.internal.redis.Occupancy.Entry;
-import dev.windowlimit.policy.Priority;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -54,6 +53,7 @@ final class ReplyDecoder {
     long closedUntil = moment.toLocal(number(in));
     // Prefetched permits may yet come back, so they rule nothing out.
     Amount inFlight = amount(in).minus(amount(in));
+    Reply.Slots slots = new Reply.Slots(number(in), number(in));
     String server = US_ASCII.decode(string(in)).toString();
     byte[] memo = new byte[in.getInt()];
     in.get(memo);
@@ -61,7 +61,8 @@ final class ReplyDecoder {
     long grant = number(outcome);
     List<QueueSummary> otherQueues = new ArrayList<>();
     for (int left = in.getInt(); left > 0; left--) {
-      otherQueues.add(summary(moment.toLocal(number(in)), string(in)));
+      long writtenAt = moment.toLocal(number(in));
+      otherQueues.add(SummaryFormat.read(string(in), writtenAt));
     }
     List<Occupancy> shared = new ArrayList<>();
     Map<Rule, Long> graces = new HashMap<>();
@@ -101,6 +102,7 @@ final class ReplyDecoder {
             shared,
             callers,
             otherQueues,
+            slots,
             new Reply.Loss((losses & 1) != 0, (losses & 2) != 0),
             remembers);
     memory.server = server;
@@ -182,23 +184,6 @@ final class ReplyDecoder {
 
   private long periodEndOf(Rule rule) {
     return periodEndsMicros.getOrDefault(rule, 0L);
-  }
-
-  private static QueueSummary summary(long writtenAt, ByteBuffer in) {
-    List<QueueSummary.Tier> tiers = new ArrayList<>();
-    for (QueueSummary.Mark head : marks(in, Priority.values().length, writtenAt)) {
-      List<QueueSummary.Mark> marks = marks(in, in.getInt(), writtenAt);
-      tiers.add(new QueueSummary.Tier(head.arrivalMicros(), head.behind(), marks));
-    }
-    return new QueueSummary(tiers);
-  }
-
-  private static List<QueueSummary.Mark> marks(ByteBuffer in, int count, long writtenAt) {
-    List<QueueSummary.Mark> marks = new ArrayList<>(count);
-    for (int i = 0; i < count; i++) {
-      marks.add(new QueueSummary.Mark(writtenAt - number(in), amount(in)));
-    }
-    return marks;
   }
 
   private static Amount amount(ByteBuffer in) {

@@ -42,7 +42,8 @@ class ChoresTest {
     return world.gateway(
             new LimiterListener() {
               @Override
-              public void decided(Channel in, Sender by, Outcome outcome, long count, long waited) {
+              public void decided(
+                  Channel in, Sender by, String caller, Outcome outcome, long count, long waited) {
                 outcomes.add(outcome);
               }
             })

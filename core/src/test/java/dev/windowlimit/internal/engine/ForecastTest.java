@@ -41,6 +41,7 @@ class ForecastTest {
           List.of(),
           List.of(),
           new Call.Replies(0, 0, Timing.NEVER),
+          0,
           0);
 
   private enum Ground {
@@ -96,9 +97,9 @@ class ForecastTest {
     Channel channel = visit.gateway.limiter().channel();
     RequestCost cost =
         new CostCalculator(channel, new Digests(World.SECRET), 10_000)
-            .costOf(request.demand, priority);
+            .costOf(request.sender, request.demand);
     Call.Ask ask =
-        new Call.Ask(priority, 0, cost.messages(), cost.windows(), true, false, false, false);
+        new Call.Ask(priority, 0, cost.messages(), cost.windows(), true, false, false, false, 0, 0);
     Call call = new Call(0, NOTHING, List.of(ask), null, Amount.ZERO, Call.Command.NONE);
     var exchange = witness.begin(cost.rules(), call, world.wallTime());
     byte[] reply = exchange.send(world.redis(), 0).toCompletableFuture().join();

@@ -140,7 +140,8 @@ class ManyThreadsTest {
     LimiterListener listener =
         new LimiterListener() {
           @Override
-          public void decided(Channel in, Sender sender, Outcome outcome, long count, long waited) {
+          public void decided(
+              Channel in, Sender sender, String caller, Outcome outcome, long count, long waited) {
             outcomes.merge(outcome, 1L, Long::sum);
           }
         };

@@ -9,6 +9,8 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import dev.windowlimit.internal.engine.World.Gateway;
 import dev.windowlimit.internal.engine.World.Request;
 import dev.windowlimit.internal.model.Limit;
+import dev.windowlimit.internal.model.SelectorSyntax;
+import dev.windowlimit.internal.model.Sharing;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Priority;
 import java.util.ArrayList;
@@ -129,6 +131,28 @@ class ModelTest {
       }
     }
     assertThat(world.requests).anyMatch(Request::wasSent).anyMatch(r -> r.refusal != null);
+  }
+
+  @Test
+  void thePromisesHoldWithSharesAndSlotsToo() {
+    Sharing sharing = new Sharing(SelectorSyntax.parse(SYSTEM), Map.of("s0", 3.0, "s2", 0.5));
+    long shortOfSlots = 0;
+    for (long seed : Scenarios.seeds(16).toArray()) {
+      int slots = seed % 3 == 0 ? 0 : 2 + (int) seed % 7;
+      Run run =
+          new Run(
+                  Scenarios.troubled(seed),
+                  channel ->
+                      channel.withMaxConcurrent(slots).withSharing(seed % 5 == 0 ? null : sharing))
+              .play(_ -> {});
+      assertDoesNotThrow(new Promises(run)::checkAll, "-Dseed=" + seed);
+      shortOfSlots +=
+          run.world.requests.stream()
+              .filter(r -> r.refusal != null && r.refusal.limits().contains("max-concurrent"))
+              .count();
+    }
+    assumeFalse(Scenarios.runsOneSeed());
+    assertThat(shortOfSlots).isGreaterThan(100);
   }
 
   @Test

@@ -54,7 +54,39 @@ final class Promises {
     noCalendarPeriodHoldsMoreThanN();
     pacedSendsAreSpaced();
     everyRequestIsAnsweredOnceAndInTime();
+    noMoreAreOpenThanMayBe();
+    aCallersRequestsKeepTheirOrder();
     nothingIsLeaked();
+  }
+
+  private void noMoreAreOpenThanMayBe() {
+    for (Visit send : run.channel.maxConcurrent() == 0 ? List.<Visit>of() : run.sends) {
+      double at = send.request.decidedAt;
+      assertThat(
+              run.sends.stream()
+                  .filter(s -> s.request.decidedAt <= at && s.request.sentAt > at)
+                  .count())
+          .as("open at %s ms", at)
+          .isLessThanOrEqualTo(run.channel.maxConcurrent());
+    }
+  }
+
+  /**
+   * Of those that waited, on one gateway and with one priority. It leaves out channels with a limit
+   * for callers, where a small request can pass one that is found to lack room only in its turn.
+   */
+  private void aCallersRequestsKeepTheirOrder() {
+    if (!windows(limit -> limit.per().contains(Limits.SYSTEM)).isEmpty()) {
+      return;
+    }
+    run.sends.stream()
+        .filter(send -> send.outcomes.contains(LimiterListener.Outcome.DELAYED))
+        .collect(
+            groupingBy(send ->
+                List.of(
+                    send.gateway, send.request.sender.priority(), send.request.demand.perValues())))
+        .values()
+        .forEach(own -> assertThat(own).map(send -> send.request.arrival).isSorted());
   }
 
   private void noSlidingWindowHoldsMoreThanN() {
@@ -138,6 +170,7 @@ final class Promises {
       ChannelStatus status = reading.join();
       assertThat(status.queuedHere()).isZero();
       assertThat(status.backlog().isZero()).isTrue();
+      assertThat(status.open()).isZero();
       for (Limit limit : status.channel().limits()) {
         if (limit.isShared()) {
           isWhatWasSent(limit, status.used().get(limit.name()));

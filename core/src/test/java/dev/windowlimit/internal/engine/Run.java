@@ -17,6 +17,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 
 /** Plays a {@link Scenario} in a {@link World}, and records what happens. It judges nothing. */
 final class Run {
@@ -48,6 +49,7 @@ final class Run {
   }
 
   final Scenario scenario;
+  final Channel channel;
   final World world;
   final List<Gateway> gateways = new ArrayList<>();
   final List<Visit> visits = new ArrayList<>();
@@ -61,12 +63,18 @@ final class Run {
   private final Map<Sender, Visit> bySender = new IdentityHashMap<>();
 
   Run(Scenario scenario) {
+    this(scenario, UnaryOperator.identity());
+  }
+
+  Run(Scenario scenario, UnaryOperator<Channel> settings) {
     this.scenario = scenario;
-    world = new World(World.channel(scenario.limits().toArray(Limit[]::new)), scenario.start());
+    channel = settings.apply(World.channel(scenario.limits().toArray(Limit[]::new)));
+    world = new World(channel, scenario.start());
     LimiterListener listener =
         new LimiterListener() {
           @Override
-          public void decided(Channel in, Sender sender, Outcome outcome, long count, long waited) {
+          public void decided(
+              Channel in, Sender sender, String caller, Outcome outcome, long count, long waited) {
             bySender.get(sender).outcomes.add(outcome);
           }
         };

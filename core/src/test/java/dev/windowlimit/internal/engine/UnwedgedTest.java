@@ -47,7 +47,12 @@ class UnwedgedTest {
 
               @Override
               public void decided(
-                  Channel channel, Sender sender, Outcome outcome, long messages, long waited) {
+                  Channel channel,
+                  Sender sender,
+                  String caller,
+                  Outcome outcome,
+                  long messages,
+                  long waited) {
                 throw new AssertionError("broken meter");
               }
 

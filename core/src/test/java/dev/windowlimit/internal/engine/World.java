@@ -157,6 +157,10 @@ final class World {
     return all;
   }
 
+  static long bytesOf(String key) {
+    return SuppliedTimeRedis.commands().memoryUsage(key.getBytes(UTF_8));
+  }
+
   void loseHistory() {
     keys().forEach(key -> SuppliedTimeRedis.commands().del(key.getBytes(UTF_8)));
   }
@@ -272,7 +276,8 @@ final class World {
     }
 
     void configure(Limit... limits) {
-      channel = channel(limits);
+      channel =
+          channel(limits).withMaxConcurrent(channel.maxConcurrent()).withSharing(channel.sharing());
       registry.configure(List.of(channel));
     }
 

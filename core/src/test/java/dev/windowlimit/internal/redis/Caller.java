@@ -42,7 +42,8 @@ final class Caller {
   }
 
   Caller ask(Priority priority, boolean waits, long messages, PerWindow... windows) {
-    asks.add(new Call.Ask(priority, 0, messages, List.of(windows), true, waits, false, false));
+    asks.add(
+        new Call.Ask(priority, 0, messages, List.of(windows), true, waits, false, false, 0, 0));
     return this;
   }
 
@@ -65,7 +66,7 @@ final class Caller {
   Reply callAt(long micros) {
     Call.Report report =
         new Call.Report(
-            sent, held, prefetched, corrections, openGrants, replies, replies.fastestMicros());
+            sent, held, prefetched, corrections, openGrants, replies, replies.fastestMicros(), 0);
     last = session.begin(rules, new Call(micros, report, asks, queue, wanted, command), START);
     asks = new ArrayList<>();
     corrections = new ArrayList<>();

@@ -98,7 +98,7 @@ class ScriptTest {
     QueueSummary.Tier empty = new QueueSummary.Tier(0, Amount.ZERO, List.of());
     QueueSummary.Mark mark = new QueueSummary.Mark(-5 * MS, Amount.ofRequest(3));
     QueueSummary.Tier high = new QueueSummary.Tier(-9 * MS, new Amount(8, 2), List.of(mark));
-    waiting.queue = new QueueSummary(List.of(high, empty, empty));
+    waiting.queue = new QueueSummary(List.of(high, empty, empty), List.of(), Map.of(64L, 30L));
     waiting.callAt(0);
     Caller other = new Caller(keys, rules);
 

@@ -7,6 +7,7 @@ import dev.windowlimit.policy.RefusedException;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
 import org.springframework.web.server.ServerWebExchange;
@@ -24,6 +25,7 @@ public final class DemandReader {
    * Makes a route's reader.
    *
    * @param per the distinct selectors in the {@code per} of the channel's limits
+   * @param shareBy the selector of the caller, which a request need not have
    * @param beans finds the resolver of each {@code bean:} selector, here and now
    * @param maxBodySize the most bytes that a compressed body may inflate to
    * @param maxRecipients under a recipient cap, the most in a request: a larger one is refused
@@ -32,15 +34,19 @@ public final class DemandReader {
   public DemandReader(
       Counting counting,
       List<Selector> per,
+      @Nullable Selector shareBy,
       Function<String, KeyResolver> beans,
       int maxBodySize,
       int maxRecipients) {
+    List<Selector> all =
+        Stream.concat(per.stream(), Stream.ofNullable(shareBy)).distinct().toList();
     this.rules =
         new Tally.Rules(
             counting,
             new Separators(counting.separators()),
-            List.copyOf(per),
-            per.stream().map(Selector::toString).toList(),
+            all,
+            all.stream().map(Selector::toString).toList(),
+            per.size(),
             maxRecipients);
     this.sources = new Sources(rules.selectors(), beans, maxBodySize);
   }

@@ -41,6 +41,10 @@ final class OneValue implements Values {
     throw unusable("is an object, not a text or a number");
   }
 
+  boolean isPresent() {
+    return value != null;
+  }
+
   String asText() {
     if (value == null) {
       throw unusable("is missing");

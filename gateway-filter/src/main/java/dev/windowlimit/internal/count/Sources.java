@@ -1,5 +1,7 @@
 package dev.windowlimit.internal.count;
 
+import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR;
+
 import dev.windowlimit.internal.body.Body;
 import dev.windowlimit.internal.body.Connections;
 import dev.windowlimit.internal.model.Selector;
@@ -15,6 +17,7 @@ import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.ratelimit.KeyResolver;
+import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.server.PathContainer;
@@ -118,6 +121,8 @@ final class Sources {
         String value = ServerWebExchangeUtils.getUriTemplateVariables(exchange).get(path.name());
         Values target = targets[position];
         report(target instanceof Recipients ? wholeSegment(request, value) : value, target);
+      } else if (selector instanceof Selector.Route) {
+        report(exchange.<Route>getRequiredAttribute(GATEWAY_ROUTE_ATTR).getId(), targets[position]);
       } else if (selector instanceof Selector.Ip) {
         report(peer(request), targets[position]);
       }

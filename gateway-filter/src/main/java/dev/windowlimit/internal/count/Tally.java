@@ -22,6 +22,7 @@ final class Tally {
    * What is the same for all of a route's requests.
    *
    * @param perKeys the canonical spellings of {@code per}
+   * @param required how many of {@code per} a request must have; one more is for share-by
    * @param mostKept the most recipients under a recipient cap, or 0 if there is no cap
    */
   record Rules(
@@ -29,6 +30,7 @@ final class Tally {
       Separators separators,
       List<Selector> per,
       List<String> perKeys,
+      int required,
       int mostKept) {
 
     /** All selectors, in the order of {@link Tally#targets}. */
@@ -70,7 +72,7 @@ final class Tally {
       targets[position++] = marks[i];
     }
     for (int i = 0; i < per.length; i++) {
-      per[i] = new OneValue(rules.per().get(i), "per");
+      per[i] = new OneValue(rules.per().get(i), i < rules.required() ? "per" : "share-by");
       targets[position++] = per[i];
     }
     if (count != null) {
@@ -158,7 +160,9 @@ final class Tally {
     }
     Map<String, String> values = new HashMap<>();
     for (int i = 0; i < per.length; i++) {
-      values.put(rules.perKeys().get(i), per[i].asText());
+      if (i < rules.required() || per[i].isPresent()) {
+        values.put(rules.perKeys().get(i), per[i].asText());
+      }
     }
     return Map.copyOf(values);
   }

@@ -1,6 +1,7 @@
 package dev.windowlimit.internal.filter;
 
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CIRCUITBREAKER_EXECUTION_EXCEPTION_ATTR;
+import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR;
 import static org.springframework.cloud.gateway.support.ServerWebExchangeUtils.isAlreadyRouted;
 
@@ -11,6 +12,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.http.FullHttpResponse;
 import java.net.URI;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
@@ -129,6 +131,7 @@ final class Attempt {
     } else if (accepted && isUpgrade() && routed.get() && isAlreadyRouted(exchange)) {
       // The gateway answers the caller's handshake before it makes its own.
       written(false);
+      Optional.ofNullable(permit).map(Permit::takeSlot).ifPresent(Runnable::run);
     } else {
       replies.completed();
       answered(accepted);
@@ -145,10 +148,21 @@ final class Attempt {
   }
 
   private void answered(boolean accepted) {
+    keepSlotUntilReplyEnds();
     if (permit != null && accepted) {
       permit.accepted();
     } else if (permit != null) {
       permit.rejected();
+    }
+  }
+
+  /** The gateway passes the provider's body on only after the route's filters have ended. */
+  private void keepSlotUntilReplyEnds() {
+    Runnable freeSlot = permit == null ? null : permit.takeSlot();
+    if (freeSlot != null) {
+      Connection provider = exchange.getAttribute(CLIENT_RESPONSE_CONN_ATTR);
+      Mono<Void> end = provider == null ? Mono.empty() : provider.onTerminate();
+      end.doFinally(_ -> freeSlot.run()).onErrorComplete().subscribe();
     }
   }
 

@@ -68,7 +68,7 @@ public final class CachedBodyGuard
     return route
         .context
         .bodies()
-        .readAhead(exchange, limiter.bodyShare(route.sender().priority()))
+        .readAhead(exchange, limiter.bodyShare(route.sender()))
         .onErrorResume(
             RefusedException.class,
             e -> {

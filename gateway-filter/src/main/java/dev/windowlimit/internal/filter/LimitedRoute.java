@@ -87,6 +87,7 @@ public final class LimitedRoute {
         new DemandReader(
             (replaced ? live : this).policy.counting(),
             current.limits().stream().flatMap(Limit::selectors).distinct().toList(),
+            current.sharing() == null ? null : current.sharing().by(),
             context.keyResolvers(),
             context.maxBodySize(),
             current.capsRecipients() ? context.registry().maxRecipients() : 0);

@@ -131,7 +131,7 @@ final class Passage implements Recount {
   Mono<Void> goOn(ServerWebExchange onward, GatewayFilterChain chain) {
     return nextAttempt(first -> {
       Mono<Void> send = first.run(chain.filter(watchingAnswers(onward)));
-      return limiter.holding(recipientBytes(), route.sender().priority(), send);
+      return limiter.holding(recipientBytes(), route.sender(), send);
     });
   }
 
@@ -201,7 +201,7 @@ final class Passage implements Recount {
   }
 
   <T> Mono<T> refuseUncounted(Refusal cause) {
-    limiter.refused(route.sender(), 1, cause);
+    limiter.refusedUncounted(route.sender(), cause);
     return refuse(cause);
   }
 

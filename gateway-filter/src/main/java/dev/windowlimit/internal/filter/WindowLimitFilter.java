@@ -5,7 +5,6 @@ import dev.windowlimit.internal.count.DemandReader;
 import dev.windowlimit.internal.engine.Arrival;
 import dev.windowlimit.internal.engine.ChannelLimiter;
 import dev.windowlimit.internal.model.Channel;
-import dev.windowlimit.policy.Priority;
 import dev.windowlimit.policy.Refusal;
 import dev.windowlimit.policy.RefusedException;
 import dev.windowlimit.policy.Sender;
@@ -46,7 +45,6 @@ public record WindowLimitFilter(LimitedRoute route) implements GatewayFilter {
     ChannelLimiter limiter = route.limiter();
     Passage passage = passages.enter(exchange, route, limiter);
     DemandReader reader = passage.setup().reader();
-    Priority priority = route.sender().priority();
     if (route.sender().dryRun()) {
       ServerHttpRequest watched =
           route
@@ -54,7 +52,7 @@ public record WindowLimitFilter(LimitedRoute route) implements GatewayFilter {
               .bodies()
               .watch(
                   exchange.getRequest(),
-                  limiter.dryRun().bodyShare(priority),
+                  limiter.dryRun().bodyShare(route.sender()),
                   body -> rehearse(exchange, body, reader, limiter));
       return passage.goOn(with(exchange, watched), chain);
     }
@@ -64,7 +62,7 @@ public record WindowLimitFilter(LimitedRoute route) implements GatewayFilter {
         return passage.refuse(full);
       }
     }
-    Mono<Body> whole = route.context.bodies().read(exchange, limiter.bodyShare(priority));
+    Mono<Body> whole = route.context.bodies().read(exchange, limiter.bodyShare(route.sender()));
     return whole
         .onErrorResume(RefusedException.class, e -> passage.refuseUnread(e.refusal()))
         .flatMap(body -> count(exchange, chain, passage, body));
@@ -101,7 +99,8 @@ public record WindowLimitFilter(LimitedRoute route) implements GatewayFilter {
               .read(exchange, body, work -> twin.countInTurn(arrival, work))
               .doFinally(signal -> body.release());
         })
-        .doOnError(RefusedException.class, e -> limiter.refused(route.sender(), 1, e.refusal()))
+        .doOnError(
+            RefusedException.class, e -> limiter.refusedUncounted(route.sender(), e.refusal()))
         .onErrorComplete()
         .subscribe(demand -> limiter.rehearse(route.sender(), demand));
   }

@@ -50,6 +50,9 @@ public record RoutePolicy(
       String key = "window-limit.channels." + used.name() + ".limits." + each.name() + ".per";
       each.selectors().forEach(selector -> keys.put(selector, key));
     }
+    if (used.sharing() != null) {
+      keys.put(used.sharing().by(), "window-limit.channels." + used.name() + ".share-by");
+    }
     return keys;
   }
 

@@ -121,6 +121,7 @@ public final class Requests {
     return new DemandReader(
         new Counting(recipients, separators, count, broadcastWhen, broadcastSize),
         per,
+        null,
         bean -> exchange -> Mono.justOrEmpty(exchange.getRequest().getHeaders().getFirst(bean)),
         maxBodySize,
         maxRecipients);

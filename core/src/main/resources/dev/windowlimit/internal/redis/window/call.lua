@@ -1,11 +1,12 @@
 -- The arguments, and what follows from a rule alone.
 
 local function readCall()
-  local HEADER = '>ddddddddddddddddddddddd'
+  local HEADER = '>dddddddddddddddddddddddddd'
   local sequence, lastSeenAt, sharedCount, longestSpan, longestPerSpan, recovery, pause, resume, reset,
     sentMessages, sentRequests, heldMessages, heldRequests,
     prefetchedMessages, prefetchedRequests, wantedMessages, wantedRequests,
-    shortestWindow, longestLag, replies, took, fastest, firstReleaseKeys, at = decode(HEADER, ARGV[3])
+    shortestWindow, longestLag, replies, took, fastest, mostOpen, open, byTurn,
+    firstReleaseKeys, at = decode(HEADER, ARGV[3])
   return {
     field = 'gateway:' .. ARGV[1], knownServer = ARGV[2], memo = sub(ARGV[3], at), rules = ARGV[4],
     corrections = ARGV[5], asks = ARGV[6], queueSummary = ARGV[7], openGrants = ARGV[8],
@@ -18,6 +19,7 @@ local function readCall()
     prefetched = plus(NONE, prefetchedMessages, prefetchedRequests),
     wanted = { messages = wantedMessages, requests = wantedRequests },
     longestLagMicros = longestLag, replies = replies, tookMicros = took, fastestMicros = fastest,
+    mostOpen = mostOpen, open = open, byTurn = byTurn == 1,
   }
 end
 

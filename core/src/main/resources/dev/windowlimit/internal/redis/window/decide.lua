@@ -3,23 +3,34 @@
 
 -- Asks come in their order of service. Returns the outcome, which the gateway's record keeps in
 -- case the reply is lost.
-local function decide(call, channel, queues, shared, per, losses)
+local function decide(call, channel, gateways, shared, per, losses)
   local ASK, OUTCOME, DENIED, GRANTED = '>BBBBBddI4', '>dddddBc0', '\0', '\1'
-  local text, at, now = call.asks, 1, channel.now
+  local text, at, now, queues = call.asks, 1, channel.now, gateways.queues
+  local freeSlots = call.mostOpen > 0 and call.mostOpen - call.open - gateways.othersOpen
   local open = now >= max(channel.pausedUntil, channel.closedUntil)
-  local queue = call.queueSummary ~= '' and readQueue(call.queueSummary, now)
+  local queue = call.queueSummary ~= '' and readQueue(call.queueSummary, now, call.byTurn)
   local verdicts, asked, grantedMessages, granted, grantIsOpen = {}, 0, 0, 0, false
   while at < #text do
     local priority, eligible, waits, queued, watched, age, messages, runs, rest = decode(ASK, text, at)
     local arrival, fits = now - age, open and eligible == 1
+    local turn, claim
+    if call.byTurn then
+      turn, claim, rest = decode('>dd', text, rest)
+    end
     if runs > 0 then
       local hasRoom
-      hasRoom, rest = per.check(asked, text, rest, runs, priority)
+      hasRoom, rest = per.check(asked, text, rest, runs, priority, waits)
       fits = fits and hasRoom
     end
-    if fits and shared[1] and not chargeSharedWindows(shared, queues, priority, arrival, messages, now) then
+    if fits and (shared[1] or freeSlots) then
+      local messagesAhead, requestsAhead = 0, 0
+      if queues[1] then
+        messagesAhead, requestsAhead = roomToLeave(queues, priority, arrival, claim)
+      end
+      fits = (not freeSlots or granted + requestsAhead < freeSlots)
+        and chargeSharedWindows(shared, messagesAhead, requestsAhead, priority, arrival, messages, now)
       -- Nobody passes a waiter, however little they need.
-      fits, open = false, waits == 0
+      open = fits or waits == 0
     end
     if fits then
       grantedMessages, granted = grantedMessages + messages, granted + 1
@@ -32,11 +43,12 @@ local function decide(call, channel, queues, shared, per, losses)
       per.show()
     end
     if queued == 1 then
-      noteVerdict(queue[priority], age, messages, fits)
+      noteVerdict(queue[priority], age, turn, messages, fits)
     end
     verdicts[asked + 1], asked, at = fits and GRANTED or DENIED, asked + 1, rest
   end
   call.held = plus(call.held, grantedMessages, granted)
+  call.open = freeSlots and call.open + granted or call.open
   if queue then
     call.queueSummary = summaryOf(queue)
   end

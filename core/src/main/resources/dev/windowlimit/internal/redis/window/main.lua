@@ -32,7 +32,7 @@ local function main()
   local per = #rules > #shared and settlePerWindows(call, channel, rules, stores, gateways.openGrants)
 
   -- Decide.
-  local outcome = decide(call, channel, gateways.queues, shared, per, losses)
+  local outcome = decide(call, channel, gateways, shared, per, losses)
   local perReply = per and per.reply() or ''
 
   -- Write. Nothing was written so far, so a call takes effect whole or not at all.

@@ -100,7 +100,8 @@ local function settlePerWindows(call, channel, rules, stores, openGrants)
     return settled[h]
   end
 
-  local function checkCaller(h, kind, priority, amount, ordinal)
+  local awaited = {}
+  local function checkCaller(h, kind, priority, waits, amount, ordinal)
     local history, rule = histories[h], kind[1]
     local size = #history
     local used = size / ENTRY_SIZE
@@ -119,7 +120,12 @@ local function settlePerWindows(call, channel, rules, stores, openGrants)
       leastRoom, tightest, tightestRule = room, ordinal, rule
       tightestUsed, tightestSince = used + amount, since
     end
-    return room >= 1 and (paceOf[h] or 0) <= now
+    if room >= 1 and (paceOf[h] or 0) <= now then
+      return not awaited[h]
+    end
+    -- As in a shared window, nobody passes a waiter, however little they need.
+    awaited[h] = awaited[h] or waits == 1
+    return false
   end
 
   -- Of the ask that was checked last: the recipients over a cap, and each such cap's worst window.
@@ -176,7 +182,7 @@ local function settlePerWindows(call, channel, rules, stores, openGrants)
   end
 
   -- Reads an ask's runs. Returns whether all of their windows have room, and where the next ask begins.
-  local function check(ask, text, at, count, priority)
+  local function check(ask, text, at, count, priority, waits)
     local RUN = '>I4dI4I4'
     local fits, ordinal = true, 0
     runCount, leastRoom, capped, worst = count, INFINITE, nil, nil
@@ -189,7 +195,7 @@ local function settlePerWindows(call, channel, rules, stores, openGrants)
           checkCap(from, to, kind[k], priority == 0 and kind[k].limit or kind[k].unreserved, amount, ordinal)
         end
       else
-        fits = checkCaller(from, kind, priority, amount, ordinal) and fits
+        fits = checkCaller(from, kind, priority, waits, amount, ordinal) and fits
       end
       ordinal, at = ordinal + to - from + 1, rest
     end

@@ -1,7 +1,7 @@
 -- The reply, as one string.
 
 local function replyTo(call, channel, gateways, rules, shared, stores, outcome, replayed)
-  local REPLY_HEADER, OTHER_QUEUE, SHARED_WINDOW = '>BBBddddddddddddI4c0I4c0I4c0I4', '>dI4c0', '>ddI4c0'
+  local REPLY_HEADER, OTHER_QUEUE, SHARED_WINDOW = '>BBBddddddddddddddI4c0I4c0I4c0I4', '>dI4c0', '>ddI4c0'
   local held = plus(call.held, gateways.othersHeld.messages, gateways.othersHeld.requests)
   local silent, prefetched = gateways.silent, gateways.othersPrefetched
   local memo = memoOf(channel, stores)
@@ -15,6 +15,7 @@ local function replyTo(call, channel, gateways, rules, shared, stores, outcome, 
       silent.messages, silent.requests, gateways.silentUntil,
       channel.freedAt, channel.pausedUntil, channel.closedUntil, held.messages, held.requests,
       prefetched.messages + call.prefetched.messages, prefetched.requests + call.prefetched.requests,
+      call.open, gateways.othersOpen,
       #channel.server, channel.server, #memo, memo, #outcome, outcome, #gateways.queues),
   }
   for i = 1, #gateways.queues do

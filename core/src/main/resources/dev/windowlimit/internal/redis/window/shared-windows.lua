@@ -52,11 +52,11 @@ local function settleSharedWindows(windows, call, channel, gateways)
 end
 
 -- Charges an ask to all of them, unless one has no room.
-local function chargeSharedWindows(windows, queues, priority, arrival, messages, now)
+local function chargeSharedWindows(windows, messagesAhead, requestsAhead, priority, arrival, messages, now)
   for i = 1, #windows do
     local window = windows[i]
     local rule = window.rule
-    local ahead = queues[1] and roomToLeave(queues, priority, arrival, rule.unit) or 0
+    local ahead = rule.unit == 'messages' and messagesAhead or requestsAhead
     local capacity = priority == 0 and rule.limit or rule.unreserved
     window.cost = rule.unit == 'messages' and messages or 1
     if window.used + ahead + window.cost > capacity
