@@ -26,6 +26,7 @@ public final class Benchmark {
     HEADLINE.put("keys", new ManyKeys());
     WIDE.put("features", new Features());
     WIDE.put("sizes", new Sizes());
+    WIDE.put("sharing", new Sharing());
     WIDE.put("channels", Deployments::channels);
     WIDE.put("gateways", Deployments::gateways);
     WIDE.put("metrics", Deployments::metrics);

@@ -41,7 +41,7 @@ final class Gateway {
 
   static Gateway start(
       Setup setup, List<String> options, List<String> settings, Map<String, String> environment) {
-    List<String> program = new ArrayList<>(setup == Setup.ORDINARY_JVM ? List.of() : WATCHED);
+    List<String> program = new ArrayList<>(setup.runsAtFullSpeed() ? List.of() : WATCHED);
     program.addAll(options);
     program.addAll(List.of("-cp", System.getProperty("java.class.path")));
     program.add(FaultGateway.class.getName());

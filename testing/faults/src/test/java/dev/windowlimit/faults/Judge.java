@@ -9,6 +9,8 @@ import dev.windowlimit.testing.Arrival;
 import dev.windowlimit.testing.Arrivals;
 import dev.windowlimit.testing.Call;
 import dev.windowlimit.testing.Provider;
+import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -101,7 +103,11 @@ record Judge(Rig rig, Result result) {
         && call.body().startsWith(TimeoutException.class.getName());
   }
 
-  static Map<Integer, Long> tally(List<Call> calls) {
+  static Duration slowest(Collection<Call> calls) {
+    return calls.stream().map(Call::took).max(Duration::compareTo).orElseThrow();
+  }
+
+  static Map<Integer, Long> tally(Collection<Call> calls) {
     return calls.stream().collect(groupingBy(Call::status, TreeMap::new, counting()));
   }
 

@@ -1,5 +1,6 @@
 package dev.windowlimit.faults;
 
+import static dev.windowlimit.faults.Judge.slowest;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -159,9 +160,5 @@ final class OverloadFaults {
 
   private static Duration median(List<Call> calls) {
     return calls.stream().map(Call::took).sorted().toList().get(calls.size() / 2);
-  }
-
-  private static Duration slowest(List<Call> calls) {
-    return calls.stream().map(Call::took).max(Duration::compareTo).orElseThrow();
   }
 }

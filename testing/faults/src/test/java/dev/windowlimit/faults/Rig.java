@@ -49,7 +49,7 @@ final class Rig implements AutoCloseable {
     toSecure = TcpProxy.to(secure);
     topology =
         switch (setup) {
-          case STANDALONE, ORDINARY_JVM, CLOCKS_APART, HTTP2 -> Standalone.open();
+          case STANDALONE, ORDINARY_JVM, FAIRNESS, CLOCKS_APART, HTTP2 -> Standalone.open();
           case PASSWORD -> Standalone.withPassword();
           case ACL_OVER_TLS -> Standalone.withAclOverTls(certificate);
           case SENTINEL -> new Sentinel();
@@ -66,6 +66,9 @@ final class Rig implements AutoCloseable {
     settings.add("provider.tls=https://" + Loopback.HOST + ":" + toSecure.port());
     settings.add("certificate=" + certificate.pem());
     settings.add("server.http2.enabled=" + (setup == Setup.HTTP2));
+    if (setup == Setup.FAIRNESS) {
+      settings.add("spring.config.additional-location=classpath:faults/fairness.yml");
+    }
 
     add(topology.settings(), Map.of());
     add(
@@ -73,7 +76,7 @@ final class Rig implements AutoCloseable {
         setup == Setup.CLOCKS_APART ? Tools.fakeTime(Map.of("FAKETIME", "+5")) : Map.of());
     try {
       gateways.forEach(Gateway::warmUp);
-      if (setup == Setup.ORDINARY_JVM) {
+      if (setup.runsAtFullSpeed()) {
         compileHotPaths();
       }
     } catch (AssertionError | RuntimeException e) {

@@ -3,7 +3,7 @@ package dev.windowlimit.faults;
 import java.time.Duration;
 import java.util.Locale;
 
-/** The routes in {@code faults/gateway.yml}. */
+/** The routes in {@code faults/gateway.yml} and the files that take its place. */
 enum Route {
   QUEUE,
   REFUSE,
@@ -33,6 +33,12 @@ enum Route {
   TIMES_OUT,
   HUNG_UP,
   CAMPAIGN,
+
+  // Only under Setup.FAIRNESS.
+  WEIGHTED(200, Duration.ofSeconds(1)),
+  SLOTS(1000, Duration.ofSeconds(1)),
+  PARKED(200, Duration.ofSeconds(1)),
+  CROWDED,
 
   // No single window to judge: the fault that uses one of these says what must hold.
   WARM_UP(0, Duration.ZERO),

@@ -5,6 +5,8 @@ enum Setup {
   STANDALONE,
   /** The gateways run warm and at full speed: both compilers, and no detectors. */
   ORDINARY_JVM,
+  /** The same, with the routes of {@code fairness.yml}. */
+  FAIRNESS,
   /** The second gateway's clock is 5 s ahead. */
   CLOCKS_APART,
   /** The gateways speak HTTP/2 to a provider that offers it. */
@@ -12,5 +14,9 @@ enum Setup {
   PASSWORD,
   ACL_OVER_TLS,
   SENTINEL,
-  CLUSTER
+  CLUSTER;
+
+  boolean runsAtFullSpeed() {
+    return this == ORDINARY_JVM || this == FAIRNESS;
+  }
 }

@@ -3,7 +3,6 @@ package dev.windowlimit.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.windowlimit.testing.Arrivals;
-import dev.windowlimit.testing.Load;
 import java.time.Duration;
 import java.util.List;
 
@@ -51,15 +50,19 @@ final class Shares {
   private static void measure(
       Trial trial, Route route, int perSecond, int fromSecond, int toSecond, int leastPercent) {
     // Room for the whole queue, or the callers would hold the demand back.
-    Load load = trial.load(route).rate(perSecond, Trial.PATIENCE).maxOpen(2 * perSecond);
+    trial.start(trial.load(route).rate(perSecond, Trial.PATIENCE).maxOpen(2 * perSecond));
+    measure(trial, route, fromSecond, toSecond, leastPercent);
+  }
+
+  /** Judges the share used by loads that have just begun, ends them, and returns what it judged. */
+  static Arrivals measure(
+      Trial trial, Route route, int fromSecond, int toSecond, int leastPercent) {
     long start = System.nanoTime();
-    trial.start(load);
     trial.hold(toSecond);
     trial.stop();
     long from = start + Duration.ofSeconds(fromSecond).toNanos();
     long to = start + Duration.ofSeconds(toSecond).toNanos();
-    Arrivals measured =
-        trial.arrivals(route).where(a -> a.latestNanos() - from >= 0 && a.latestNanos() - to < 0);
+    Arrivals measured = trial.arrivals(route).between(from, to);
     double percent = 100 * measured.shareUsed(route.limit(), route.window());
     // Rounded down, so that a miss never reads as the target.
     trial.note("%s%% of the limit used", (long) percent);
@@ -71,5 +74,6 @@ final class Shares {
           .isGreaterThanOrEqualTo(
               (toSecond - fromSecond - 1L) * route.limit() * leastPercent / 100);
     });
+    return measured;
   }
 }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toList;
 
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -12,6 +13,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 
 /** The whole suite, for {@code scripts/faults}. Its arguments are the faults to run, or none. */
 final class Suite {
@@ -27,6 +29,7 @@ final class Suite {
           LossFaults.ALL,
           UpgradeFaults.ALL,
           Shares.ALL,
+          Fairness.ALL,
           Bounds.ALL,
           OverloadFaults.ALL,
           Soak.ALL);
@@ -59,10 +62,9 @@ final class Suite {
     for (List<Fault> group : GROUPS) {
       List<Fault> chosen = group.stream().filter(fault -> names.contains(fault.name())).toList();
       shares.addAll(
-          chosen.stream()
-              .filter(fault -> fault.part() == Fault.Part.QUICK || fault.part() == Fault.Part.FULL)
-              .collect(groupingBy(Fault::setup, LinkedHashMap::new, toList()))
-              .values());
+          bySetup(
+              chosen.stream()
+                  .filter(f -> f.part() == Fault.Part.QUICK || f.part() == Fault.Part.FULL)));
       chosen.stream().filter(fault -> fault.part() == Fault.Part.ALONE).forEach(alone::add);
       chosen.stream().filter(fault -> fault.part() == Fault.Part.ONCE).forEach(heavy::add);
     }
@@ -77,9 +79,13 @@ final class Suite {
     rigs.shutdown();
     rigs.awaitTermination(1, TimeUnit.DAYS);
     soak.join();
-    runOnOneRig(alone, RUNS_ALONE);
+    bySetup(alone.stream()).forEach(share -> runOnOneRig(share, RUNS_ALONE));
     // These take all the processor that there is.
     heavy.forEach(fault -> runOnOneRig(List.of(fault), 1));
+  }
+
+  private static Collection<List<Fault>> bySetup(Stream<Fault> faults) {
+    return faults.collect(groupingBy(Fault::setup, LinkedHashMap::new, toList())).values();
   }
 
   private void runOnOneRig(List<Fault> faults, int runs) {

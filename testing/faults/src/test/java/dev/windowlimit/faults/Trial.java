@@ -11,6 +11,7 @@ import dev.windowlimit.testing.TcpProxy;
 import dev.windowlimit.testing.Waiting;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.HashSet;
@@ -161,11 +162,21 @@ final class Trial {
     return load.start();
   }
 
+  /** Starts a load, and returns its own calls, to which each is added as it ends. */
+  Collection<Call> watch(Load load) {
+    Queue<Call> own = new ConcurrentLinkedQueue<>();
+    start(
+        load.onEnd(call -> {
+          own.add(call);
+          calls.add(call);
+        }));
+    return own;
+  }
+
   /** Sends a load to its end, and returns its own calls. */
   List<Call> run(Load load) {
-    Queue<Call> own = new ConcurrentLinkedQueue<>();
-    start(load.onEnd(own::add)).await();
-    calls.addAll(own);
+    Collection<Call> own = watch(load);
+    load.await();
     return List.copyOf(own);
   }
 
@@ -220,8 +231,13 @@ final class Trial {
 
   /** Waits until both gateways have given the status on the route. */
   void awaitStatus(Route route, int status) {
+    awaitOnBoth(route, call -> call.status() == status, "" + status);
+  }
+
+  /** Waits until a call on the route has ended in a certain way on both gateways. */
+  void awaitOnBoth(Route route, Predicate<Call> outcome, String what) {
     for (Gateway gateway : List.of(rig.first(), rig.second())) {
-      await(route, 1, call -> gateway.served(call) && call.status() == status, "" + status);
+      await(route, 1, outcome.and(gateway::served), what);
     }
   }
 

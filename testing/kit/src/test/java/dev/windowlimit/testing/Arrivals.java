@@ -14,6 +14,11 @@ public record Arrivals(List<Arrival> list) {
     return new Arrivals(list.stream().filter(condition).toList());
   }
 
+  /** Those from one time up to another, on the scale of {@link System#nanoTime()}. */
+  public Arrivals between(long fromNanos, long toNanos) {
+    return where(a -> a.latestNanos() - fromNanos >= 0 && a.latestNanos() - toNanos < 0);
+  }
+
   public long messages() {
     return list.stream().mapToLong(Arrival::messages).sum();
   }

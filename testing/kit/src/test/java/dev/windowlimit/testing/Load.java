@@ -47,6 +47,7 @@ public final class Load {
   private final Queue<Call> calls = new ConcurrentLinkedQueue<>();
   private final Thread sender = new Thread(this::sendAll, "load");
   private int count = 1;
+  private int together = 1;
   private double gapNanos;
   private int maxOpen = Integer.MAX_VALUE;
   private Duration timeout = Duration.ofSeconds(60);
@@ -79,6 +80,14 @@ public final class Load {
   public Load burst(int requests) {
     count = requests;
     gapNanos = 0;
+    return this;
+  }
+
+  /** This many requests at once, again and again. */
+  public Load bursts(int requests, Duration every, Duration lasting) {
+    count = requests * (int) lasting.dividedBy(every);
+    together = requests;
+    gapNanos = every.toNanos();
     return this;
   }
 
@@ -154,7 +163,7 @@ public final class Load {
     Semaphore open = new Semaphore(maxOpen);
     long start = System.nanoTime();
     for (int number = 0; number < count && !stopped; number++) {
-      Waiting.sleepUntil(start + (long) (number * gapNanos));
+      Waiting.sleepUntil(start + (long) (number / together * gapNanos));
       open.acquireUninterruptibly();
       send(number).doFinally(signal -> open.release()).subscribe(listener);
     }

@@ -136,6 +136,24 @@ class MeterTest {
   }
 
   @Test
+  void providerCountsTheRequestsThatAreOpenAtOnce() {
+    try (Provider provider = Provider.start()) {
+      CompletableFuture<Provider.Reply> reply = new CompletableFuture<>();
+      AtomicInteger arrived = new AtomicInteger();
+      provider.answer(
+          "/send", _ -> Mono.fromFuture(reply).doOnSubscribe(_ -> arrived.incrementAndGet()));
+      Load together = Load.to(provider.url() + "/send").burst(7).start();
+      Waiting.until(() -> arrived.get() == 7, Duration.ofSeconds(30), () -> "seven requests");
+      reply.complete(Provider.ACCEPTED);
+      together.await();
+      assertThat(provider.takeMostOpen("/send")).isEqualTo(7);
+
+      Load.to(provider.url() + "/send").burst(20).maxOpen(1).run();
+      assertThat(provider.takeMostOpen("/send")).isEqualTo(1);
+    }
+  }
+
+  @Test
   void proxyDelaysAndLosesReplies() {
     try (Provider provider = Provider.start();
         TcpProxy proxy = TcpProxy.to(provider.port())) {

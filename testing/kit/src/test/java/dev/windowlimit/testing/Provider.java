@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -54,6 +55,8 @@ public final class Provider implements AutoCloseable {
   private final LoopResources loop = LoopResources.create("provider", 1, true);
   private final Map<String, Function<Arrival, Mono<Reply>>> answers = new ConcurrentHashMap<>();
   private final Map<String, List<Arrival>> arrivals = new ConcurrentHashMap<>();
+  private final Map<String, Integer> open = new ConcurrentHashMap<>();
+  private final Map<String, Integer> mostOpen = new ConcurrentHashMap<>();
   private final long[] ticks = new long[3];
   private final String scheme;
   private final DisposableServer server;
@@ -146,6 +149,15 @@ public final class Provider implements AutoCloseable {
             .toList());
   }
 
+  /**
+   * Returns the most requests that were open at once at one path since the last call. A request is
+   * open from being read until its reply is about to be written, so a pause cannot raise the
+   * figure.
+   */
+  public int takeMostOpen(String path) {
+    return Objects.requireNonNullElse(mostOpen.remove(path), 0);
+  }
+
   LoopResources loop() {
     return loop;
   }
@@ -232,9 +244,9 @@ public final class Provider implements AutoCloseable {
             return list;
           });
     }
-    return answers
-        .getOrDefault(arrival.path(), any -> Mono.just(ACCEPTED))
-        .apply(arrival)
+    Mono<Reply> answer =
+        answers.getOrDefault(arrival.path(), any -> Mono.just(ACCEPTED)).apply(arrival);
+    return (recording ? countedAsOpen(arrival.path(), answer) : answer)
         .flatMap(reply ->
             response
                 .status(reply.status())
@@ -242,5 +254,12 @@ public final class Provider implements AutoCloseable {
                 .header(CALL, call)
                 .sendString(Mono.just(reply.body()))
                 .then());
+  }
+
+  private Mono<Reply> countedAsOpen(String path, Mono<Reply> answer) {
+    return Mono.using(
+        () -> mostOpen.merge(path, open.merge(path, 1, Integer::sum), Math::max),
+        _ -> answer,
+        _ -> open.merge(path, -1, Integer::sum));
   }
 }
