@@ -76,7 +76,7 @@ class FairShareTest {
         offer(
             400,
             0,
-            13_000,
+            15_000,
             () -> anyOf(heavyUsesBoth ? both : one).send(sender, from("billing", 1)));
     var light =
         offer(400, 0, 15_000, () -> anyOf(heavyUsesBoth ? one : both).send(sender, from("crm", 1)));
