@@ -148,8 +148,9 @@ final class FairOrder implements ServiceOrder {
     if (served) {
       lane.served = Math.max(lane.served, waiter.turn);
     } else if (waiter.equals(caller.waiters.getLast())) {
+      // Going back also passes over any gaps behind it, which were counted as unused before.
+      caller.unused += waiter.turnLength - (caller.nextTurn - waiter.turn);
       caller.nextTurn = waiter.turn;
-      caller.unused += waiter.turnLength - (waiter.endOfTurn - waiter.turn);
     } else {
       caller.unused += waiter.turnLength;
     }
