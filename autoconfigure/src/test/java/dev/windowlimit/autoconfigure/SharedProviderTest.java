@@ -1,5 +1,6 @@
 package dev.windowlimit.autoconfigure;
 
+import static dev.windowlimit.autoconfigure.Operated.await;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -8,16 +9,13 @@ import dev.windowlimit.internal.engine.ChannelRegistry;
 import dev.windowlimit.policy.Demand;
 import dev.windowlimit.policy.Sender;
 import dev.windowlimit.testing.Loopback;
-import dev.windowlimit.testing.Waiting;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.http.HttpResponse;
-import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -98,10 +96,6 @@ class SharedProviderTest {
     await("the slot is free", () -> open() == 0);
     ARRIVED.set(0);
     SYSTEMS.clear();
-  }
-
-  private static void await(String what, BooleanSupplier condition) {
-    Waiting.until(condition, Duration.ofSeconds(60), () -> "this: " + what);
   }
 
   private static long open() {

@@ -1,8 +1,6 @@
 package dev.windowlimit.internal.engine;
 
-import dev.windowlimit.internal.queue.Backlog;
 import dev.windowlimit.policy.Priority;
-import dev.windowlimit.policy.Refusal;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -10,8 +8,6 @@ import java.util.concurrent.atomic.AtomicLong;
  * for {@link Priority#HIGH}. Any thread.
  */
 public final class ByteBudget {
-
-  public static final Refusal FULL = Backlog.OUT_OF_BYTES;
 
   private static final int HEADROOM_DIVISOR = 16;
 

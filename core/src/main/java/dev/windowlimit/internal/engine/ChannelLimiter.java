@@ -9,6 +9,7 @@ import dev.windowlimit.internal.model.Keys;
 import dev.windowlimit.internal.model.Timing;
 import dev.windowlimit.internal.permit.Decision;
 import dev.windowlimit.internal.permit.Permit;
+import dev.windowlimit.internal.queue.Backlog;
 import dev.windowlimit.internal.queue.Waiter;
 import dev.windowlimit.internal.redis.Call;
 import dev.windowlimit.policy.Demand;
@@ -124,17 +125,11 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
   }
 
   private Mono<Arrival> turnOf(Arrival arrival, long bytes, Demand demand) {
-    Runnable abandoned =
-        () ->
-            record(
-                arrival,
-                calculator.callerOf(arrival.sender(), demand),
-                demand.messages(),
-                Outcome.ABANDONED);
+    Runnable abandoned = () -> record(arrival, demand, Outcome.ABANDONED);
     return Mono.defer(() -> {
       ByteBudget.Share share = shares.of(arrival.sender()).chores();
       if (!share.take(bytes, arrival.paidBytes())) {
-        return Mono.error(new RefusedException(ByteBudget.FULL));
+        return Mono.error(new RefusedException(Backlog.OUT_OF_BYTES));
       }
       // Given back before the work begins, which then takes what it needs.
       return Mono.using(
@@ -143,11 +138,7 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
   }
 
   private Decision refusedAfterWait(Arrival arrival, Demand demand, Refusal refusal) {
-    record(
-        arrival,
-        calculator.callerOf(arrival.sender(), demand),
-        demand.messages(),
-        Outcome.of(refusal));
+    record(arrival, demand, Outcome.of(refusal));
     return new Decision.Refused(refusal);
   }
 
@@ -223,7 +214,7 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
     ByteBudget.Share share = own.waiters();
     long bytes = arrival.bytesWith(demand);
     if (!share.take(bytes, arrival.paidBytes())) {
-      sink.success(refused(sender, demand, ByteBudget.FULL));
+      sink.success(refused(sender, demand, Backlog.OUT_OF_BYTES));
       return;
     }
     // A waiter ends once: its decision is delivered, or its caller leaves before that.
@@ -275,6 +266,10 @@ public final class ChannelLimiter implements LimiterListener.Gauges {
         sink.error(stopped);
       }
     };
+  }
+
+  private void record(Arrival arrival, Demand demand, Outcome outcome) {
+    record(arrival, calculator.callerOf(arrival.sender(), demand), demand.messages(), outcome);
   }
 
   private void record(Arrival arrival, String caller, long messages, Outcome outcome) {

@@ -67,7 +67,8 @@ public final class Permit implements Decision {
     return held == null ? null : held.getAndSet(null);
   }
 
-  private void freeSlot() {
+  /** Frees its slot now, if it still has one. */
+  public void freeSlot() {
     Runnable free = takeSlot();
     if (free != null) {
       free.run();

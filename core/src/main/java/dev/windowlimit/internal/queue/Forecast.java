@@ -91,6 +91,11 @@ public record Forecast(
     return most == 0 ? Integer.MAX_VALUE : Math.max(0, most - slots.taken());
   }
 
+  /** Whether those ahead of a request take all the slots that were free. */
+  boolean lacksSlot(Amount ahead) {
+    return freeSlots() <= ahead.requests();
+  }
+
   /** The earliest time for a waiter in line, with so much ahead of it on this gateway. */
   public long fitAtMicros(Waiter inLine, Amount here, long now) {
     return fitAtMicros(

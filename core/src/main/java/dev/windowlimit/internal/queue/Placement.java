@@ -82,7 +82,7 @@ public final class Placement {
     long messages = waiter.cost().messages();
     long fit = Math.max(forecast.fitAtMicros(now, waiter.priority(), ahead, messages), callerFit);
     long latest = Math.max(now, waiter.deadlineMicros);
-    boolean lacksSlot = waiter.deadlineMicros <= now && forecast.freeSlots() <= ahead.requests();
+    boolean lacksSlot = waiter.deadlineMicros <= now && forecast.lacksSlot(ahead);
     boolean admitted =
         waiter.hasWaited
             || queue.headroom.admits(forecast, waiter.sender, waiter.cost(), ahead, now, latest);

@@ -45,7 +45,7 @@ public final class Shortfall {
     this.request = request;
     this.priority = priority;
     this.now = now;
-    this.lacksSlot = forecast.freeSlots() <= ahead.requests();
+    this.lacksSlot = forecast.lacksSlot(ahead);
     this.deadlineMicros = Math.max(now, deadlineMicros);
     for (Occupancy window : forecast.shared()) {
       long fit = forecast.fitAtMicros(window, now, priority, ahead, request.messages());

@@ -1,6 +1,7 @@
 package dev.windowlimit.internal.body;
 
 import dev.windowlimit.internal.engine.ByteBudget;
+import dev.windowlimit.internal.queue.Backlog;
 import dev.windowlimit.policy.Refusal.Reason;
 import dev.windowlimit.policy.RefusedException;
 import java.util.ArrayList;
@@ -68,7 +69,7 @@ final class BodyCopy {
     int wanted = Math.max(SMALLEST_CHUNK, Math.max(waiting, size));
     int length = (int) Math.min(toCome, Math.min(wanted, LARGEST_CHUNK));
     if (!budget.take(length, paidBefore + capacity)) {
-      throw new RefusedException(ByteBudget.FULL);
+      throw new RefusedException(Backlog.OUT_OF_BYTES);
     }
     capacity += length;
     last = new byte[length];

@@ -12,7 +12,6 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.http.FullHttpResponse;
 import java.net.URI;
-import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
@@ -131,7 +130,9 @@ final class Attempt {
     } else if (accepted && isUpgrade() && routed.get() && isAlreadyRouted(exchange)) {
       // The gateway answers the caller's handshake before it makes its own.
       written(false);
-      Optional.ofNullable(permit).map(Permit::takeSlot).ifPresent(Runnable::run);
+      if (permit != null) {
+        permit.freeSlot();
+      }
     } else {
       replies.completed();
       answered(accepted);
